@@ -1,0 +1,1 @@
+"""What every platform shares: models, generation, the chat engine and the store."""

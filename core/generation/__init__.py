@@ -1,0 +1,1 @@
+"""Turning a model folder into replies, headlines and free text."""
