@@ -78,7 +78,16 @@ class Moved:
     to: Chat
 
 
-Event = Message | Edit | Deletion | ButtonPress | Joined | Moved
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """News that no message is waiting for, such as the result of a retrain."""
+
+    chat: Chat
+    text: str
+    thread_id: str | None = None
+
+
+Event = Message | Edit | Deletion | ButtonPress | Joined | Moved | Notice
 
 
 @dataclass(frozen=True, slots=True)
