@@ -1,0 +1,181 @@
+"""Settings, from flags, then the environment and `.env`, then `chinwag.toml`."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from platformdirs import user_config_path, user_data_path
+from pydantic import (
+    AfterValidator,
+    AliasChoices,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    ValidationError,
+)
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
+
+from core.errors import ChinwagError
+from core.generation.options import Decoding, Device, Strategy
+
+ENV_FILE = Path(".env")
+TOML_FILE = Path("chinwag.toml")
+ENCODING = "utf-8-sig"  # Windows editors write a byte-order mark
+
+
+def _split(value: Any) -> list[str]:
+    """Take `a, b`, `["a", "b"]`, a TOML array or one bare number."""
+    return re.findall(r"""[^\s,;'"\[\]]+""", str(value))
+
+
+def _matching(pattern: str, wanted: str) -> AfterValidator:
+    def check(value: str | SecretStr) -> str | SecretStr:
+        text = value.get_secret_value() if isinstance(value, SecretStr) else value
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"it should be {wanted}")
+        return value
+
+    return AfterValidator(check)
+
+
+def _named(name: str) -> Any:
+    """A setting whose variable goes without the CHINWAG_ prefix."""
+    return Field(None, validation_alias=AliasChoices(name, f"chinwag_{name}"))
+
+
+Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Token = Annotated[SecretStr, _matching(r"[\w.:-]+", "the token alone, with no spaces")]
+HttpUrl = Annotated[
+    str,
+    _matching(r"https?://\S+", "an address that begins with http:// or https://"),
+    AfterValidator(lambda url: url.rstrip("/")),
+]
+SocketUrl = Annotated[str, _matching(r"wss?://\S+", "an address that begins with ws:// or wss://")]
+ChatName = Annotated[
+    str,
+    _matching(r"((telegram|discord):)?-?\d+", "chats such as telegram:-100123, discord:456"),
+]
+ChannelId = Annotated[
+    str,
+    _matching(r"(discord:)?\d+", "channel ids, which are numbers"),
+    AfterValidator(lambda name: name.removeprefix("discord:")),
+]
+
+
+class Settings(BaseSettings):
+    """Every field is described in docs/settings.md."""
+
+    model_config = SettingsConfigDict(
+        env_prefix="CHINWAG_",
+        env_file=ENV_FILE,
+        env_file_encoding=ENCODING,
+        env_ignore_empty=True,
+        extra="ignore",  # .env is shared with Docker Compose
+        frozen=True,
+        str_strip_whitespace=True,
+    )
+
+    telegram_bot_token: Token | None = _named("telegram_bot_token")
+    telegram_api_url: HttpUrl = "https://api.telegram.org"
+
+    discord_bot_token: Token | None = _named("discord_bot_token")
+    discord_api_url: HttpUrl | None = None
+    discord_gateway_url: SocketUrl | None = None
+    discord_channels: Annotated[frozenset[ChannelId], NoDecode, BeforeValidator(_split)] = Field(
+        default_factory=frozenset, validate_default=False
+    )
+    discord_training_permitted: bool = False
+
+    allowed_chats: Annotated[frozenset[ChatName], NoDecode, BeforeValidator(_split)] = Field(
+        default_factory=frozenset, validate_default=False
+    )
+
+    home: Location = Field(default_factory=lambda: user_data_path("chinwag", appauthor=False))
+    database_url: SecretStr | None = None  # None is SQLite, in `home`
+    key: SecretStr | None = None
+    key_file: Location = Field(
+        default_factory=lambda: user_config_path("chinwag", appauthor=False, roaming=True) / "key"
+    )
+
+    device: Device = "auto"
+    model: Location | None = None
+    headline_model: Location | None = None
+    text_model: Location | None = None
+
+    strategy: Strategy = Decoding().strategy
+    temperature: float = Decoding().temperature
+    top_k: int = Decoding().top_k
+    top_p: float = Decoding().top_p
+    recall: bool = Decoding().recall
+    seed: int | None = None
+
+    health_host: str = "127.0.0.1"
+    health_port: int | None = Field(None, ge=0, le=65535)  # None tries the usual one; 0 is off
+    log_level: Annotated[
+        Literal["debug", "info", "warning", "error"], BeforeValidator(lambda v: str(v).lower())
+    ] = "info"
+
+    @property
+    def decoding(self) -> Decoding:
+        return Decoding(
+            strategy=self.strategy,
+            temperature=self.temperature,
+            top_k=self.top_k,
+            top_p=self.top_p,
+            recall=self.recall,
+            seed=self.seed,
+        )
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        toml_settings = InitSettingsSource(settings_cls, _read_toml())
+        return init_settings, env_settings, dotenv_settings, toml_settings
+
+
+def load_settings(**flags: Any) -> Settings:
+    """Read and check the settings. A flag that is None was not given."""
+    try:
+        settings = Settings(**{name: value for name, value in flags.items() if value is not None})
+    except UnicodeDecodeError:
+        raise ChinwagError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from None
+    except ValidationError as error:
+        # Never echo the value or chain the error: it may be a token.
+        first = error.errors()[0]
+        name = str(first["loc"][0]).lower().removeprefix("chinwag_")
+        problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        raise ChinwagError(
+            f"The {name} setting ({variable_for(name)}) is not valid: {problem}."
+        ) from None
+    _ = settings.decoding  # checks its ranges
+    return settings
+
+
+def variable_for(name: str) -> str:
+    return name.upper() if name.endswith("_bot_token") else f"CHINWAG_{name.upper()}"
+
+
+def _read_toml() -> dict[str, Any]:
+    if not TOML_FILE.is_file():
+        return {}
+    try:
+        values = tomllib.loads(TOML_FILE.read_text(ENCODING))
+    except (OSError, ValueError) as error:
+        raise ChinwagError(f"{TOML_FILE} can't be read: {error}.") from None
+    if unknown := sorted(values.keys() - Settings.model_fields.keys()):
+        known = ", ".join(Settings.model_fields)
+        raise ChinwagError(f"{TOML_FILE} has no setting named {unknown[0]}. Choose from {known}.")
+    return {name: value for name, value in values.items() if value != ""}
