@@ -1,0 +1,109 @@
+"""Rows of cells from a spreadsheet, or from text with any common separator and quoting."""
+
+import csv
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from xml.etree.ElementTree import ParseError
+
+from core.errors import ChinwagError
+from training.readers.source import MAX_LINE, Source, UnknownFormat
+
+Row = tuple[int, list[str]]  # a line number and its cells
+
+SPACES = "  "  # a run of them, where a web page swallowed the tab
+SEPARATORS = ("\t", SPACES, ";", ",", "|")
+SAMPLE_ROWS = 200
+_RUN_OF_SPACES = re.compile(r"[ \xa0]{2,}|[\t\u2003\u3000]\s*")
+_MAX_ROW_LINES = 500
+
+
+def read_rows(source: Source, separator: str) -> Iterator[Row]:
+    return _sheet_rows(source) if source.is_zip else _text_rows(source.lines(), separator)
+
+
+def sample_rows(source: Source, separator: str) -> list[Row]:
+    """The first rows that are not blank."""
+    rows = (row for row in read_rows(source, separator) if any(map(str.strip, row[1])))
+    return list(islice(rows, SAMPLE_ROWS))
+
+
+def separators_in(source: Source) -> list[str]:
+    if source.is_zip:
+        return ["\t"]
+    has_spaces = _RUN_OF_SPACES.search(source.head.replace("\t", ""))
+    return [s for s in SEPARATORS if (has_spaces if s == SPACES else s in source.head)]
+
+
+def usual_width(rows: list[Row]) -> tuple[int, float]:
+    """The commonest count of filled cells, past one, and the share of rows that have it."""
+    widths = Counter(sum(1 for cell in cells if cell.strip()) for _, cells in rows)
+    width = max((w for w in widths if w > 1), key=lambda w: (widths[w], -w), default=0)
+    return width, widths[width] / len(rows) if width else 0.0
+
+
+def column_name(cell: str) -> str:
+    return " ".join(cell.casefold().replace("_", " ").split()).strip("\ufeff#*:： ")
+
+
+def _text_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Row]:
+    """Quotes count where a spreadsheet could have written them, and are text anywhere else."""
+    csv.field_size_limit(MAX_LINE)
+    unread = iter(lines)
+    ahead: deque[tuple[int, str]] = deque()
+
+    def following(first: str) -> Iterator[str]:
+        yield first
+        for index in range(_MAX_ROW_LINES):
+            if index == len(ahead):
+                if (line := next(unread, None)) is None:
+                    return
+                ahead.append(line)
+            yield ahead[index][1]
+
+    while numbered := (ahead.popleft() if ahead else next(unread, None)):
+        number, line = numbered
+        if separator == SPACES:
+            yield number, _RUN_OF_SPACES.split(line.strip())
+            continue
+        cells = line.rstrip("\n").split(separator)
+        if '"' in line:
+            reader = csv.reader(
+                following(line.rstrip(" \n") + "\n"),
+                delimiter=separator,
+                skipinitialspace=True,
+                strict=True,
+            )
+            with suppress(csv.Error):
+                quoted = next(reader)
+                if not _swallows_rows(quoted, separator):
+                    cells = quoted
+                    for _ in range(reader.line_num - 1):
+                        ahead.popleft()
+        yield number, cells
+
+
+def _swallows_rows(cells: list[str], separator: str) -> bool:
+    """Whether a stray quote ran on over tabs until it met another."""
+    return separator == "\t" and any(
+        "\t" in cell and ("\n" in cell or len(cells) == 1) for cell in cells
+    )
+
+
+def _sheet_rows(source: Source) -> Iterator[Row]:
+    from openpyxl import load_workbook
+
+    with source.open_bytes() as file:
+        try:
+            workbook = load_workbook(file, read_only=True, data_only=True)
+        except (KeyError, OSError, ValueError, ParseError) as error:
+            raise UnknownFormat(f"{source} is not a spreadsheet. Save it as .xlsx.") from error
+        try:
+            for sheet in workbook.worksheets:
+                sheet.reset_dimensions()
+                for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+                    yield number, ["" if cell is None else str(cell) for cell in row]
+        except ParseError as error:
+            raise ChinwagError(f"{source} is damaged. Save it again.") from error

@@ -1,0 +1,114 @@
+"""One input file, as text: gzipped or not, in whatever encoding it was saved."""
+
+import gzip
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+from typing import IO, NamedTuple, cast
+
+from charset_normalizer import from_bytes
+
+from core.errors import ChinwagError
+
+MAX_LINE = 1_000_000  # characters in a line, a row or one JSON record
+_BLOCK = 1 << 16
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252", "cp1251"]
+_MAY_CONTINUE_A_CHARACTER = bytes(range(0x30, 0x100))
+
+
+class UnknownFormat(ChinwagError):
+    """The file is not of the kind asked for. In a folder, such a file is counted and passed by."""
+
+
+class Place(NamedTuple):
+    source: "Source"
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.source}, line {self.line}"
+
+
+class Source:
+    def __init__(self, path: Path | zipfile.Path, *, is_named: bool = True) -> None:
+        self.path = path
+        self.is_named = is_named  # by the user, rather than found in a folder
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @contextmanager
+    def open_bytes(self) -> Iterator[IO[bytes]]:
+        try:
+            with self.path.open("rb") as file:
+                is_gzipped = file.read(2) == b"\x1f\x8b"
+                file.seek(0)
+                yield cast(IO[bytes], gzip.open(file)) if is_gzipped else file
+        except (EOFError, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile) as error:
+            raise ChinwagError(f"{self} is damaged or cut short. Copy it again.") from error
+        except OSError as error:
+            raise ChinwagError(f"Can't read {self}: {error.strerror}.") from error
+
+    @contextmanager
+    def open_text(self, errors: str = "strict") -> Iterator[IO[str]]:
+        encoding = self.encoding
+        try:
+            with self.open_bytes() as file, io.TextIOWrapper(file, encoding, errors) as text:
+                yield text
+        except UnicodeDecodeError as error:
+            raise ChinwagError(
+                f"{self._first_undecodable()}: this is not {error.encoding} like the lines "
+                "before it. Save the whole file as UTF-8."
+            ) from error
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Every line with its number and its line end."""
+        with self.open_text() as file:
+            for number, line in enumerate(iter(partial(file.readline, MAX_LINE + 2), ""), 1):
+                if len(line) > MAX_LINE + 1:
+                    raise ChinwagError(
+                        f"{Place(self, number)} is longer than the limit of {MAX_LINE:,} "
+                        "characters. Split it or remove it."
+                    )
+                yield number, line
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the text, to recognise the format by."""
+        with self.open_text(errors="replace") as file:
+            return file.read(_BLOCK).lstrip()
+
+    @cached_property
+    def is_zip(self) -> bool:
+        with self.open_bytes() as file:
+            return file.read(4) == b"PK\x03\x04"
+
+    @cached_property
+    def encoding(self) -> str:
+        matches = from_bytes(self._sample(), cp_isolation=_ENCODINGS, threshold=10)
+        # Valid UTF-8 is never an accident, however much a chat's emoji look like noise.
+        match = next((m for m in matches if m.encoding == "utf_8"), matches.best())
+        if match is None or "\0" in str(match):
+            raise UnknownFormat(f"{self} is not a text file. Save it as UTF-8 text or as .xlsx.")
+        return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+
+    def _sample(self) -> bytes:
+        """Whole characters from the first lines that are not plain ASCII."""
+        with self.open_bytes() as file:
+            block = file.read(_BLOCK)
+            if b"\0" in block:  # UTF-16, in which every line end has a zero byte
+                return block[: (block.rfind(b"\0") | 1) + 1]
+            while block and block.isascii():
+                block = file.read(_BLOCK)
+            block += file.read(_BLOCK)
+            if file.read(1):
+                block = block.rstrip(_MAY_CONTINUE_A_CHARACTER)
+        return b"\n".join([line for line in block.splitlines() if not line.isascii()][:100])
+
+    def _first_undecodable(self) -> Place:
+        with self.open_text(errors="replace") as file:
+            lines = enumerate(iter(partial(file.readline, MAX_LINE), ""), 1)
+            return Place(self, next((number for number, line in lines if "\ufffd" in line), 1))
