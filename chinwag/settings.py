@@ -97,6 +97,8 @@ class Settings(BaseSettings):
         default_factory=frozenset, validate_default=False
     )
 
+    operator_contact: str | None = None
+
     home: Location = Field(default_factory=lambda: user_data_path("chinwag", appauthor=False))
     database_url: SecretStr | None = None  # None is SQLite, in `home`
     key: SecretStr | None = None
@@ -113,6 +115,7 @@ class Settings(BaseSettings):
     temperature: float = Decoding().temperature
     top_k: int = Decoding().top_k
     top_p: float = Decoding().top_p
+    candidates: int = Decoding().candidates
     recall: bool = Decoding().recall
     seed: int | None = None
 
@@ -129,6 +132,7 @@ class Settings(BaseSettings):
             temperature=self.temperature,
             top_k=self.top_k,
             top_p=self.top_p,
+            candidates=self.candidates,
             recall=self.recall,
             seed=self.seed,
         )
