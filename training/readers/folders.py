@@ -11,36 +11,50 @@ from training.tally import Tally
 
 _HIDDEN = re.compile(r"\.|~\$|__MACOSX$")
 _NOTES = re.compile(r"(readme|licen[cs]es?|copying)\b", re.IGNORECASE)
+_METADATA = ("speakers.json", "users.json", "conversations.json", "corpus.json", "index.json")
+# Telegram and WhatsApp save the files that people sent each other beside the talk itself.
+_HAS_ATTACHMENTS = ("result.json", "_chat.txt")
+_ATTACHMENT = re.compile(r"(chats|files|photos|stickers|contacts|\w+_(files|messages))$|\d{8}-")
 
 
 def sources_in(path: Path, tally: Tally) -> list[Source]:
-    if path.is_dir():
-        return list(_walk(path, tally))
     if not path.exists():
         raise ChinwagError(f"{path} does not exist. Check the name.")
-    if not path.is_file():
+    if not path.is_dir() and not path.is_file():
         raise ChinwagError(f"{path} is not a regular file. Save the data to a file first.")
-    source = Source(path)
-    if source.is_zip:
-        with source.open_bytes():  # words the error if the archive is damaged
-            root = zipfile.Path(path) if zipfile.is_zipfile(path) else None
-        if root is not None and not (root / "[Content_Types].xml").exists():
-            return list(_walk(root, tally))
-    return [source]
+    try:
+        folder = path if path.is_dir() else _archive(path)
+        sources = list(_walk(folder, tally)) if folder else [Source(path)]
+    except OSError as error:
+        raise ChinwagError(f"Can't read {error.filename}: {error.strerror}.") from error
+    except zipfile.BadZipFile as error:
+        raise ChinwagError(f"{path} is damaged or cut short. Copy it again.") from error
+    if not sources:
+        raise ChinwagError(f"{path} holds no data files. Check the name.")
+    return sources
+
+
+def _archive(path: Path) -> zipfile.Path | None:
+    """A zip file as a folder, unless it is an Office document."""
+    if not Source(path).is_zip:
+        return None
+    root = zipfile.Path(path)
+    return None if (root / "[Content_Types].xml").exists() else root
 
 
 def _walk(folder: Path | zipfile.Path, tally: Tally) -> Iterator[Source]:
-    # Beside Telegram's result.json, the subfolders hold files that people sent each other.
-    has_attachments = (folder / "result.json").exists()
     entries: list[Path | zipfile.Path] = list(folder.iterdir())
+    has_attachments = any(entry.name in _HAS_ATTACHMENTS for entry in entries)
     for entry in sorted(entries, key=lambda entry: entry.name):
         if _HIDDEN.match(entry.name):
             continue
         if _NOTES.match(entry.name):
             tally.skip("readme or licence", entry)
+        elif entry.name in _METADATA and (folder / "utterances.jsonl").exists():
+            tally.skip("file of metadata", entry)
+        elif has_attachments and _ATTACHMENT.match(entry.name):
+            tally.skip("attachment, or folder of them", entry)
         elif entry.is_file():
-            yield Source(entry, is_named=False)
-        elif has_attachments:
-            tally.skip("folder of attachments", entry)
+            yield Source(entry)
         elif entry.is_dir():
             yield from _walk(entry, tally)

@@ -8,6 +8,7 @@ from typing import IO, Any
 
 from core.errors import ChinwagError
 from training.readers.source import MAX_LINE, Place, Source
+from training.tally import Tally
 
 MAX_DEPTH = 100
 _DECODER = json.JSONDecoder(strict=False)
@@ -72,14 +73,36 @@ class JsonStream:
             self._take(":")
             yield key
 
+    def fields(self, *names: str) -> Iterator[str]:
+        """Like `keys`, but skips the values that have other names."""
+        for key in self.keys():
+            if key in names:
+                yield key
+            else:
+                self.skip()
+
+    def objects(self, tally: Tally) -> Iterator[dict[str, Any]]:
+        """The messages in a list, counted."""
+        for value in self.values():
+            tally.read["messages"] += 1
+            if isinstance(value, dict):
+                yield value
+            else:
+                tally.skip("entry that is not a message", self.place)
+
+    def expect_end(self) -> None:
+        if self.peek():
+            raise self._invalid("there is more after the export's end")
+
     def skip(self, depth: int = 0) -> None:
         """Pass over a value that may be too large to hold."""
         if depth > MAX_DEPTH:
             raise too_deep(self.place)
-        if self.peek() not in ("[", "{"):
+        start = self.peek()
+        if start not in ("[", "{"):
             self.value()
             return
-        for _ in self.items() if self.peek() == "[" else self.keys():
+        for _ in self.items() if start == "[" else self.keys():
             self.skip(depth + 1)
 
     def _members(self, opening: str, closing: str) -> Iterator[None]:

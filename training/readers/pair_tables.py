@@ -1,14 +1,15 @@
 """Tables of messages and replies, with or without a header."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from core.errors import ChinwagError
 from training.conversation import Conversation
 from training.readers.rows import (
     SPACES,
+    TOO_WIDE,
     Row,
-    column_name,
+    body_rows,
+    find_header,
     read_rows,
     sample_rows,
     separators_in,
@@ -30,77 +31,60 @@ REPLY_NAMES = (
     *("a", "target", "tgt", "trg", "回答", "答案", "答", "回复", "输出", "机器人", "ответ"),
     *("antwort", "respuesta", "resposta", "réponse", "risposta"),
 )
-_HEADER_WITHIN = 10  # rows
 _SEPARATOR_NAMES = {SPACES: "runs of spaces", ";": "semicolons", ",": "commas", "|": "bars"}
 
 
-@dataclass(frozen=True)
-class _Layout:
-    separator: str
-    columns: tuple[int, int] | None = None  # None: whichever two cells are filled
-    header: Row | None = None
-
-
 def read_pair_table(source: Source, tally: Tally) -> Iterator[Conversation]:
-    layout = _find_layout(source)
-    header_line, header = layout.header or (0, [])
-    is_above_header = bool(header)
-    for number, cells in read_rows(source, layout.separator):
-        cells = [tidy(cell) for cell in cells]
-        filled = [cell for cell in cells if cell]
-        if is_above_header and number == header_line:
-            is_above_header, header = False, cells
-            continue
-        tally.read["rows"] += 1
-        turns = filled
-        if layout.columns:
-            turns = [cells[i] for i in layout.columns if i < len(cells) and cells[i]]
-        if not filled:
-            tally.skip("blank row")
-        elif is_above_header:
-            tally.skip("row above the header", Place(source, number))
-        elif cells == header:
-            tally.skip("repeated header", Place(source, number))
-        elif len(turns) > 2 or (layout.columns and header and any(cells[len(header) :])):
-            tally.skip("row with too many columns", Place(source, number))
-        elif len(turns) < 2:
-            tally.skip("row without both a message and a reply", Place(source, number))
+    header = find_header(source, lambda names: _named_columns(names) is not None)
+    if header:
+        rows = body_rows(source, header, tally)
+        columns = _named_columns(header.names)
+    else:
+        separator, columns = _unnamed_layout(source)
+        rows = _filled_rows(source, separator, tally)
+    for number, cells in rows:
+        chosen = cells if columns is None else [cells[i] for i in columns if i < len(cells)]
+        turns = tuple(filter(None, map(tidy, chosen)))
+        if len(turns) == 2:
+            yield Conversation(turns)
         else:
-            yield Conversation(tuple(turns))
+            reason = TOO_WIDE if len(turns) > 2 else "row without both a message and a reply"
+            tally.skip(reason, Place(source, number))
 
 
-def _find_layout(source: Source) -> _Layout:
+def _filled_rows(source: Source, separator: str, tally: Tally) -> Iterator[Row]:
+    for row in read_rows(source, separator):
+        tally.read["rows"] += 1
+        if any(map(str.strip, row[1])):
+            yield row
+        else:
+            tally.skip("blank row")
+
+
+def _unnamed_layout(source: Source) -> tuple[str, tuple[int, int] | None]:
+    """The separator, and the two columns; None stands for whichever two cells are filled."""
     samples = {separator: sample_rows(source, separator) for separator in separators_in(source)}
-    for separator, rows in samples.items():
-        if layout := _named_layout(separator, rows):
-            return layout
     separator = _best_separator(source, samples)
-    rows = samples[separator]
-    width, _ = usual_width(rows)
+    width, _ = usual_width(samples[separator])
     if width == 2:
-        return _Layout(separator)
-    full = [row for row in rows if sum(1 for cell in row[1] if cell.strip()) == width]
+        return separator, None
+    full = [row for row in samples[separator] if sum(1 for c in row[1] if c.strip()) == width]
     columns = [
         index
         for index, cells in enumerate(zip(*(cells for _, cells in full), strict=False))
-        if any(character.isalpha() for cell in cells[-20:] for character in cell)
+        if any(character.isalpha() for cell in cells for character in cell)
     ]
     if len(columns) == 2:  # the others hold row numbers, dates or scores
-        return _Layout(separator, (columns[0], columns[1]))
+        return separator, (columns[0], columns[1])
     raise UnknownFormat(
         f"{Place(source, full[0][0])} has {width} columns, so it is unclear which two to learn. "
         "Add a header that names them 'message' and 'reply'."
     )
 
 
-def _named_layout(separator: str, rows: list[Row]) -> _Layout | None:
-    for row in rows[:_HEADER_WITHIN]:
-        names = [column_name(cell) for cell in row[1]]
-        message, reply = _find(MESSAGE_NAMES, names), _find(REPLY_NAMES, names)
-        if message is not None and reply is not None and message != reply:
-            is_plain = sum(map(bool, names)) == 2 and message == 0
-            return _Layout(separator, None if is_plain else (message, reply), row)
-    return None
+def _named_columns(names: list[str]) -> tuple[int, int] | None:
+    message, reply = _find(MESSAGE_NAMES, names), _find(REPLY_NAMES, names)
+    return None if message is None or reply is None else (message, reply)
 
 
 def _find(wanted: tuple[str, ...], names: list[str]) -> int | None:

@@ -20,7 +20,7 @@ _GIVE_UP_AFTER = 100  # records, if none of them is a conversation
 
 
 def is_json(source: Source) -> bool:
-    return not source.is_zip and bool(_JSON_START.match(source.head))
+    return bool(_JSON_START.match(source.head))
 
 
 def as_record(conversation: Conversation) -> dict[str, Any]:
@@ -63,7 +63,7 @@ def from_turns(
     """Conversations from strings, or from messages that have a role."""
     turns = tuple(_spoken(list(raw_turns), place, tally))
     if blanks := turns.count(""):
-        tally.skip("blank turn", place, blanks)
+        tally.skip("blank or missing turn", place, blanks)
     conversation = Conversation(turns, _checked(targets, len(turns), place))
     parts = list(split_at_blanks(conversation))
     if not parts:
@@ -115,7 +115,8 @@ def _spoken(turns: list[Any], place: Place, tally: Tally) -> Iterator[str]:
     if len(said) < len(turns):
         tally.skip("system or tool message", place, len(turns) - len(said))
     for role, run in groupby(said, _role):
-        yield from map(_text, run) if role is None else [tidy(" ".join(map(_text, run)))]
+        texts = [_text(turn) for turn in run]
+        yield from texts if role is None else [tidy(" ".join(texts))]
 
 
 def _text(content: Any) -> str:

@@ -3,31 +3,40 @@
 import csv
 import re
 from collections import Counter, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
+from typing import NamedTuple
 from xml.etree.ElementTree import ParseError
 
 from core.errors import ChinwagError
-from training.readers.source import MAX_LINE, Source, UnknownFormat
+from training.readers.source import MAX_LINE, Place, Source, UnknownFormat
+from training.tally import Tally
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
+TOO_WIDE = "row with too many columns"
 SPACES = "  "  # a run of them, where a web page swallowed the tab
 SEPARATORS = ("\t", SPACES, ";", ",", "|")
-SAMPLE_ROWS = 200
 _RUN_OF_SPACES = re.compile(r"[ \xa0]{2,}|[\t\u2003\u3000]\s*")
 _MAX_ROW_LINES = 500
+_HEADER_WITHIN = 10  # rows that are not blank
+
+
+class Header(NamedTuple):
+    separator: str
+    line: int
+    names: list[str]
 
 
 def read_rows(source: Source, separator: str) -> Iterator[Row]:
     return _sheet_rows(source) if source.is_zip else _text_rows(source.lines(), separator)
 
 
-def sample_rows(source: Source, separator: str) -> list[Row]:
+def sample_rows(source: Source, separator: str, count: int = 200) -> list[Row]:
     """The first rows that are not blank."""
     rows = (row for row in read_rows(source, separator) if any(map(str.strip, row[1])))
-    return list(islice(rows, SAMPLE_ROWS))
+    return list(islice(rows, count))
 
 
 def separators_in(source: Source) -> list[str]:
@@ -46,6 +55,43 @@ def usual_width(rows: list[Row]) -> tuple[int, float]:
 
 def column_name(cell: str) -> str:
     return " ".join(cell.casefold().replace("_", " ").split()).strip("\ufeff#*:： ")
+
+
+def find_header(source: Source, is_header: Callable[[list[str]], bool]) -> Header | None:
+    """The row near the top whose column names pass the test, under the separator that fits."""
+    found = [
+        Header(separator, number, names)
+        for separator in dict.fromkeys([",", *separators_in(source)])
+        for number, cells in sample_rows(source, separator, _HEADER_WITHIN)
+        if is_header(names := [column_name(cell) for cell in cells])
+    ]
+    return min(found, key=lambda header: (header.line, -len(header.names)), default=None)
+
+
+def body_rows(source: Source, header: Header, tally: Tally, unit: str = "rows") -> Iterator[Row]:
+    """The rows below a header, each as wide as it is."""
+    width, is_below = len(header.names), False
+    for number, cells in read_rows(source, header.separator):
+        if not is_below and number == header.line and _are_names(cells, header):
+            is_below = True
+            continue
+        tally.read[unit] += 1
+        if not any(map(str.strip, cells)):
+            tally.skip("blank row")
+        elif not is_below:
+            tally.skip("row above the header", Place(source, number))
+        elif _are_names(cells, header):
+            tally.skip("repeated header", Place(source, number))
+        elif width == 1:
+            yield number, [header.separator.join(cells).rstrip(header.separator)]
+        elif any(map(str.strip, cells[width:])):
+            tally.skip(TOO_WIDE, Place(source, number))
+        else:
+            yield number, cells + [""] * (width - len(cells))
+
+
+def _are_names(cells: list[str], header: Header) -> bool:
+    return all(column_name(cell) == name for cell, name in zip(cells, header.names, strict=False))
 
 
 def _text_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Row]:

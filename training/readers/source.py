@@ -33,9 +33,9 @@ class Place(NamedTuple):
 
 
 class Source:
-    def __init__(self, path: Path | zipfile.Path, *, is_named: bool = True) -> None:
+    def __init__(self, path: Path | zipfile.Path) -> None:
         self.path = path
-        self.is_named = is_named  # by the user, rather than found in a folder
+        self.folder = str(path.parent)
 
     def __str__(self) -> str:
         return str(self.path)
@@ -46,7 +46,9 @@ class Source:
             with self.path.open("rb") as file:
                 is_gzipped = file.read(2) == b"\x1f\x8b"
                 file.seek(0)
-                yield cast(IO[bytes], gzip.open(file)) if is_gzipped else file
+                yield (
+                    cast(IO[bytes], gzip.GzipFile(fileobj=file, mode="rb")) if is_gzipped else file
+                )
         except (EOFError, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile) as error:
             raise ChinwagError(f"{self} is damaged or cut short. Copy it again.") from error
         except OSError as error:
@@ -77,9 +79,11 @@ class Source:
 
     @cached_property
     def head(self) -> str:
-        """The start of the text, to recognise the format by."""
+        """The start of the text, to recognise the format by. A spreadsheet has none."""
+        if self.is_zip:
+            return ""
         with self.open_text(errors="replace") as file:
-            return file.read(_BLOCK).lstrip()
+            return file.read(_BLOCK).lstrip("\ufeff \t\n")
 
     @cached_property
     def is_zip(self) -> bool:

@@ -1,0 +1,109 @@
+"""WhatsApp's exported text, from Android and iOS in any locale."""
+
+import re
+from collections.abc import Iterator
+
+from training.pairs import Message
+from training.readers.clock import DATE_THEN_TIME, TIME_THEN_DATE, Clock
+from training.readers.source import Place, Source
+from training.readers.speakers import Speakers
+from training.readers.speech import MEDIA, SERVICE, spoken
+from training.tally import Tally
+from training.turns import tidy
+
+_STARTS = [
+    re.compile(pattern)
+    for stamp in (DATE_THEN_TIME, TIME_THEN_DATE)
+    for pattern in (rf"\s*{stamp}\s[-–]\s", rf"\s*\[{stamp}\]\s?")  # Android, then iOS
+]
+_DIRECTION_MARKS = re.compile(r"[\u200f\u202a-\u202e\u061c\ufeff]")
+_APP_MARK = "\u200e"  # iOS writes it before the app's own words, in every language
+_AUTHOR = re.compile(r'([^:："“”„«»\n\u200e]{1,80}?)(?:: ?|：)')
+_FILE_NAME = r"[^\n]{1,150}\.(?:jpe?g|png|gif|webp|mp[34]|m4a|opus|aac|pdf|vcf|zip|docx?|xlsx?|txt)"
+_PLACEHOLDER = re.compile(
+    rf"""
+      <[^\W\d][^<>\n]{{2,80}}>(?:\n|$)
+    | {_FILE_NAME}\ (?:\([^()\n]{{3,30}}\)|•[^\n]*)\s*?(?:\n|$)
+    | (?:null|(?:image|video|audio|sticker|GIF|document|Contact\ card)\ omitted)$
+    | POLL:\n.* | [^\W\d]{{2,20}}\ ?:\ https://maps\.google\.com/\S*$ | live\ location\ shared$
+    """,
+    re.VERBOSE | re.DOTALL,
+)
+_EDITED = re.compile(r" <[^\W\d][^<>\n]*(?:edit|bearbeitet|modifi|измен|编辑|編輯)[^<>\n]*>$")
+_NOTICES = re.compile(
+    r"This message was deleted|You deleted this message|Missed (?:group )?(?:voice|video) call"
+    r"|Waiting for this message|Messages and calls are end-to-end encrypted\..*"
+    r"|Diese Nachricht wurde gelöscht|Du hast diese Nachricht gelöscht"
+    r"|Se eliminó este mensaje|Este mensaje fue eliminado|Eliminaste este mensaje"
+    r"|Ce message a été supprimé|Vous avez supprimé ce message"
+    r"|Mensagem apagada|Es[st]a mensagem foi apagada|Você apagou esta mensagem"
+    r"|Questo messaggio è stato eliminato|Hai eliminato questo messaggio"
+    r"|Dit bericht is verwijderd|Данное сообщение удалено|Вы удалили данное сообщение"
+    r"|这条消息已被删除|此消息已删除|你已删除这条消息"
+)
+_STARTS_WITHIN = 10  # lines
+
+
+def is_whatsapp(source: Source) -> bool:
+    return _start_pattern(source) is not None
+
+
+def read_whatsapp(source: Source, tally: Tally, speakers: Speakers) -> Iterator[Message]:
+    clock = Clock()
+    for number, stamp, body in _entries(source, tally):
+        tally.read["messages"] += 1
+        time = clock.seconds(stamp)
+        author = _AUTHOR.match(body)
+        if author is None:
+            tally.skip(SERVICE)
+        elif text := _speech(body[author.end() :].strip(), tally):
+            name = tidy(author[1])
+            yield Message(number, name, time, text, is_target=speakers.is_wanted(name))
+
+
+def _start_pattern(source: Source) -> re.Pattern[str] | None:
+    """How this file's messages begin. Pasted ones in another style are part of a message."""
+    lines = [line for line in source.head.split("\n", 200) if line.strip()]
+    for line in map(_unmarked, lines[:_STARTS_WITHIN]):
+        for pattern in _STARTS:
+            if pattern.match(line):
+                return pattern
+        if "\t" in line:
+            break
+    return None
+
+
+def _unmarked(line: str) -> str:
+    return line if line.isascii() else _DIRECTION_MARKS.sub("", line).lstrip(_APP_MARK)
+
+
+def _entries(source: Source, tally: Tally) -> Iterator[tuple[int, re.Match[str], str]]:
+    """Each message's line number, timestamp and remaining text, which may span lines."""
+    start = _start_pattern(source)
+    assert start is not None
+    first, stamp, body = 0, None, []
+    for number, line in source.lines():
+        line = _unmarked(line)
+        if found := start.match(line):
+            if stamp:
+                yield first, stamp, "".join(body)
+            first, stamp, body = number, found, [line[found.end() :]]
+        elif stamp:
+            body.append(line)
+        elif line.strip():
+            tally.skip("line before the first message", Place(source, number))
+    if stamp:
+        yield first, stamp, "".join(body)
+
+
+def _speech(body: str, tally: Tally) -> str:
+    text, mark, _ = body.partition(_APP_MARK)
+    if _NOTICES.fullmatch(text.removesuffix(".")):
+        tally.skip(SERVICE)
+        return ""
+    if mark and re.fullmatch(rf"\s*|{_FILE_NAME}\s*", text):
+        tally.skip(MEDIA if text or "<" in body or "omitted" in body else SERVICE)
+        return ""
+    if placeholder := _PLACEHOLDER.match(text):
+        text = text[placeholder.end() :]  # a caption may follow
+    return spoken(_EDITED.sub("", text) if text.endswith(">") else text, tally)
