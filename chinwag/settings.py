@@ -1,14 +1,16 @@
 """Settings, from flags, then the environment and `.env`, then `chinwag.toml`."""
 
+import io
 import re
 import tomllib
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+from dotenv.parser import parse_stream
 from platformdirs import user_config_path, user_data_path
 from pydantic import (
     AfterValidator,
-    AliasChoices,
     BeforeValidator,
     Field,
     SecretStr,
@@ -22,6 +24,7 @@ from pydantic_settings import (
     SettingsConfigDict,
 )
 
+from bots.accounts import DiscordAccount, TelegramAccount
 from core.errors import ChinwagError
 from core.generation.options import Decoding, Device, Strategy
 
@@ -47,7 +50,7 @@ def _matching(pattern: str, wanted: str) -> AfterValidator:
 
 def _named(name: str) -> Any:
     """A setting whose variable goes without the CHINWAG_ prefix."""
-    return Field(None, validation_alias=AliasChoices(name, f"chinwag_{name}"))
+    return Field(None, validation_alias=name)
 
 
 Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
@@ -126,6 +129,22 @@ class Settings(BaseSettings):
     ] = "info"
 
     @property
+    def telegram(self) -> TelegramAccount | None:
+        token = self.telegram_bot_token
+        return TelegramAccount(token.get_secret_value(), self.telegram_api_url) if token else None
+
+    @property
+    def discord(self) -> DiscordAccount | None:
+        if not self.discord_bot_token:
+            return None
+        return DiscordAccount(
+            self.discord_bot_token.get_secret_value(),
+            self.discord_api_url,
+            self.discord_gateway_url,
+            self.discord_channels,
+        )
+
+    @property
     def decoding(self) -> Decoding:
         return Decoding(
             strategy=self.strategy,
@@ -152,14 +171,13 @@ class Settings(BaseSettings):
 
 def load_settings(**flags: Any) -> Settings:
     """Read and check the settings. A flag that is None was not given."""
+    _check_env_file()
     try:
         settings = Settings(**{name: value for name, value in flags.items() if value is not None})
-    except UnicodeDecodeError:
-        raise ChinwagError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from None
     except ValidationError as error:
         # Never echo the value or chain the error: it may be a token.
         first = error.errors()[0]
-        name = str(first["loc"][0]).lower().removeprefix("chinwag_")
+        name = str(first["loc"][0])
         problem = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
         raise ChinwagError(
             f"The {name} setting ({variable_for(name)}) is not valid: {problem}."
@@ -172,14 +190,37 @@ def variable_for(name: str) -> str:
     return name.upper() if name.endswith("_bot_token") else f"CHINWAG_{name.upper()}"
 
 
+def _check_env_file() -> None:
+    """A slip in `CHINWAG_ALLOWED_CHATS` must not quietly open the bot to everyone."""
+    if not ENV_FILE.is_file():
+        return
+    known = [variable_for(name) for name in Settings.model_fields]
+    for entry in parse_stream(io.StringIO(_read(ENV_FILE))):
+        line = entry.original.string.strip()
+        if entry.error and re.match("CHINWAG_|TELEGRAM_|DISCORD_", line, re.IGNORECASE):
+            raise ChinwagError(f"{ENV_FILE}, line {entry.original.line}: write it as NAME=value.")
+        name = (entry.key or "").upper()
+        if name not in known and (meant := get_close_matches(name, known, n=1, cutoff=0.9)):
+            raise ChinwagError(f"{ENV_FILE} sets {name}, which is no setting. Is it {meant[0]}?")
+
+
 def _read_toml() -> dict[str, Any]:
     if not TOML_FILE.is_file():
         return {}
     try:
-        values = tomllib.loads(TOML_FILE.read_text(ENCODING))
-    except (OSError, ValueError) as error:
-        raise ChinwagError(f"{TOML_FILE} can't be read: {error}.") from None
+        values = tomllib.loads(_read(TOML_FILE))
+    except tomllib.TOMLDecodeError as error:
+        raise ChinwagError(f"{TOML_FILE} is not valid TOML: {error}.") from None
     if unknown := sorted(values.keys() - Settings.model_fields.keys()):
         known = ", ".join(Settings.model_fields)
         raise ChinwagError(f"{TOML_FILE} has no setting named {unknown[0]}. Choose from {known}.")
     return {name: value for name, value in values.items() if value != ""}
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(ENCODING)
+    except UnicodeDecodeError:
+        raise ChinwagError(f"{path} is not UTF-8. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise ChinwagError(f"{path} can't be read: {error.strerror}.") from None
