@@ -8,47 +8,53 @@ from training.conversation import Conversation
 from training.tally import Tally
 from training.turns import split_at_blanks
 
-_TOP_DOMAINS = (
-    "com|org|net|edu|gov|io|gg|ly|ai|app|dev|xyz|info|biz|tv|cc|cn|ru|ua|uk|de|fr|nl|br|jp|eu"
-)
-_ADDRESS = r"[!-~]*[\w/=#]"  # the rest of a link, less the punctuation that follows it
+_WORD = r"a-zA-Z0-9_\u00c0-\u1fff"  # not Chinese, which runs up to an address with no space
+_LINK_TAIL = rf"[^\s\u2e80-\uffef]*[{_WORD}/=\#]"  # less the punctuation that follows it
+_DOMAINS = "com|org|net|edu|gov|io|gg|ly|ai|app|dev|xyz|biz|cc|cn|ru|ua|uk|de|fr|nl|br|jp|eu"
 
-# Each pattern can start only where a run of its characters starts, which keeps the scan linear.
-_PRIVATE = re.compile(
+# A pattern that can fail starts only where a run of its characters starts, so scans are linear.
+_ADDRESS = re.compile(
     rf"""
-      <(?:@[!&]?|\#)\d+>                                               # Discord's mentions
-    | (?<![a-z])(?:(?:https?|ftp|tg)://|www\.)
-        (?u:[^\s\u3000-\u9fff\uff00-\uffef]*[\w/=#](?<![\u3000-\u9fff]))   # links
-    | (?<![\w.+%-])[\w.+%-]++@[\w-]++(?:\.[\w-]++)++                   # e-mail addresses
-    | (?<![\w.-])(?:[a-z0-9-]++\.)+                                    # bare links
-        (?: [a-z]{{2,}}/{_ADDRESS} | (?-i:{_TOP_DOMAINS})\b(?!') )
-    | (?<![\w.:+/=-])(?=[a-z_.:+/=-]*+\d)(?=[\d_.:+/=-]*+[a-z])        # keys and tokens
-        (?=[\w.:+/=-]*?[a-z0-9]{{16}}|[\w:-]{{32}})[\w.:+/=-]{{19,}}[\w=]
-    | (?<![\w@])@(?:\w[\w.]*\w|\w|(?u:[^\W\u3000-\u9fff]++|\w{{1,12}}+(?=\s|$)))  # mentions
-    | (?<![a-z])(?-i:[A-Z]{{2}}\d\d(?:\ ?[A-Z\d]{{4}}){{3,7}}(?:\ ?\d{{1,3}})?)\b  # bank accounts
-    | (?P<number>(?u:[+(]{{0,2}}\d(?:[\ ().\-\u2010-\u2015]{{0,3}}+\d){{6,}}+))
+      <(?:@[!&]?|\#|a?:\w{{1,32}}:)\d+>                                   # Discord's mentions
+    | (?<![a-z])(?:(?:https?|ftp|tg)://|www\.){_LINK_TAIL}
+    | (?<![{_WORD}.+%-])[{_WORD}.+%-]++@[{_WORD}-]++(?:\.[{_WORD}-]++)++  # e-mail
+    | (?<![{_WORD}-])(?<![{_WORD}-]\.)(?:[{_WORD}-]++\.)+                 # links without a scheme
+        (?: [a-z]{{2,}}/{_LINK_TAIL} | (?:com|org|(?-i:{_DOMAINS}))(?![{_WORD}'’]) )
+    | (?<![{_WORD}@])@(?:[{_WORD}]++(?:\.[{_WORD}]++)*+|\w{{1,12}}+(?!\S))  # mentions
     """,
-    re.VERBOSE | re.IGNORECASE | re.ASCII,
+    re.VERBOSE | re.IGNORECASE,
 )
-# A cheap test that lets most messages skip the patterns above.
-_SUSPECT = re.compile(r"[@\d]|\.\w\w|://")
-_HARMLESS_NUMBER = re.compile(
+_LONG_WORD = re.compile(r"[A-Za-z0-9_.:+/=-]{19,}[A-Za-z0-9=]")
+_KEY_PREFIX = re.compile(r"\b(?:sk[-_]|gh[pousr]_|github_pat_|xox[a-z]-|AKIA|AIza|hf_|\d{6,12}:)")
+_SWITCH = re.compile(r"\d(?=[A-Za-z])|[A-Za-z](?=\d)|[a-z](?=[A-Z])")
+_NUMBER = re.compile(
     r"""
-      \(?(?:19|20)\d\d(?:\ ?[-.\u2010-\u2015]\ ?(?:(?:19|20)\d\d|[01]?\d[-.][0-3]?\d))  # years
-    | [0-3]?\d[-.][0-3]?\d[-.](?:19|20)\d\d                            # dates
-    | \d{1,3}(?:[.\ ]?000){2,}                                         # round amounts
-    | \d\.\d+                                                          # decimals
+      (?<![A-Za-z])[A-Z]{2}\d\d(?:\ ?[A-Z\d]{4}){3,7}(?:\ ?\d{1,3})?  # bank accounts
+    | [+(]{0,2}\d(?:[\s().\-\u2010-\u2015]{0,3}+\d){6,}+              # phones and cards
     """,
     re.VERBOSE,
 )
+_HARMLESS_NUMBER = re.compile(
+    r"""
+      \(?(?:19|20)\d\d\ ?[-\u2010-\u2015]\ ?(?:19|20)\d\d  # years
+    | (?:19|20)\d\d[-.][01]?\d[-.][0-3]?\d | [0-3]?\d[-.][0-3]?\d[-.](?:19|20)\d\d  # dates
+    | [1-9]\d{0,2}(?:[.\ ]?000){2,}                        # round amounts
+    | \d\.\d+                                              # decimals
+    """,
+    re.VERBOSE,
+)
+# Cheap tests that let most messages skip the patterns above.
+_MAY_HOLD_ADDRESS = re.compile(r"[@<]|\.\w\w|://")
+_DIGITS = re.compile(r"\d\D{0,3}\d")
 _STRAY_SPACE = re.compile(r" (?=[,.!?;:](?: |$))")
 
 
 def scrub(text: str) -> str:
     """The text without its private details, or "" if they were all that it said."""
-    if not _SUSPECT.search(text):
-        return text
-    scrubbed = _PRIVATE.sub(_replacement, text)
+    scrubbed = _ADDRESS.sub(" ", text) if _MAY_HOLD_ADDRESS.search(text) else text
+    scrubbed = _LONG_WORD.sub(_unless_key, scrubbed)
+    if _DIGITS.search(scrubbed):
+        scrubbed = _NUMBER.sub(_unless_private_number, scrubbed)
     if scrubbed == text:
         return text
     scrubbed = _STRAY_SPACE.sub("", " ".join(scrubbed.split())).lstrip(",:; ")
@@ -69,6 +75,10 @@ def scrub_conversations(
         yield from split_at_blanks(replace(conversation, turns=turns))
 
 
-def _replacement(match: re.Match[str]) -> str:
-    number = match["number"]
-    return number if number and _HARMLESS_NUMBER.fullmatch(number) else " "
+def _unless_key(word: re.Match[str]) -> str:
+    """A key begins like a known one, or keeps switching between digits, small and big letters."""
+    return " " if _KEY_PREFIX.search(word[0]) or len(_SWITCH.findall(word[0])) >= 5 else word[0]
+
+
+def _unless_private_number(number: re.Match[str]) -> str:
+    return number[0] if _HARMLESS_NUMBER.fullmatch(number[0]) else " "

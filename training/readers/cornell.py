@@ -26,7 +26,7 @@ def read_cornell(
     source: Source, given: Sequence[Source], tally: Tally, speakers: Speakers
 ) -> Iterator[Conversation]:
     """Either file stands for both, and giving both reads them once."""
-    neighbours = [other for other in given if other.folder == source.folder]
+    neighbours = [other for other in given if str(other.folder) == str(source.folder)]
     if _ORDER.search(source.head):
         lines = _partner(source, _LINES, "movie_lines.txt", [*neighbours, *given])
         yield from _conversations(source, _read_lines(lines, tally), tally, speakers)
@@ -38,7 +38,7 @@ def read_cornell(
 
 
 def _partner(source: Source, mark: re.Pattern[str], name: str, given: list[Source]) -> Source:
-    beside = (Source(path) for path in source.path.parent.iterdir() if path.is_file())
+    beside = (Source(path) for path in source.folder.iterdir() if path.is_file())
     if partner := _first(mark, given) or _first(mark, sorted(beside, key=str)):
         return partner
     raise ChinwagError(f"{source} is half of the Cornell corpus. Put {name} beside it.")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import Any
 
 from core.errors import ChinwagError
 from training.conversation import Conversation
@@ -72,7 +73,7 @@ def _yaml_conversations(source: Source) -> Iterator[tuple[Place, list[str]]]:
         for event in yaml.parse(_Lines(source), getattr(yaml, "CBaseLoader", yaml.BaseLoader)):
             is_wanted = section == "conversations"
             if isinstance(event, yaml.NodeEvent) and depth == 2:
-                place, turns = Place(source, event.start_mark.line + 1), []
+                place, turns = _place(source, event.start_mark), []
             elif isinstance(event, yaml.NodeEvent) and depth == 3:
                 turns.append([])
             if isinstance(event, yaml.ScalarEvent | yaml.AliasEvent):
@@ -90,11 +91,15 @@ def _yaml_conversations(source: Source) -> Iterator[tuple[Place, list[str]]]:
             if is_wanted and depth == 2 and not isinstance(event, yaml.CollectionStartEvent):
                 yield place, [": ".join(parts) for parts in turns]
     except yaml.YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
+        place = _place(source, getattr(error, "problem_mark", None))
+        problem = getattr(error, "problem", "a control character")
         raise ChinwagError(
-            f"{Place(source, mark.line + 1) if mark else source}: not valid YAML "
-            f"({getattr(error, 'problem', 'a control character')}). Put that text in quotes."
+            f"{place}: not valid YAML ({problem}). Mend it; text with punctuation needs quotes."
         ) from None
+
+
+def _place(source: Source, mark: Any) -> Place:
+    return Place(source, mark.line + 1 if mark else 1)
 
 
 class _Lines:
@@ -104,4 +109,5 @@ class _Lines:
         self._lines = source.lines()
 
     def read(self, size: int = -1) -> str:
-        return next(self._lines, (0, ""))[1]
+        _, line = next(self._lines, (0, ""))
+        return "\n" if line.startswith("```") else line

@@ -16,7 +16,7 @@ from training.readers.speech import FORWARDED, SERVICE, UNDATED, spoken
 from training.tally import Tally
 
 _JSON_KEYS = re.compile(r'"(?:guild"\s*:\s*\{|timestampEdited"\s*:|isBot"\s*:)')
-_COLUMNS = ("authorid", "author", "date", "content")
+_AUTHOR_ID = re.compile(r"author[ _]?id", re.IGNORECASE)
 _LOCAL_STAMP = re.compile(rf"{DATE_THEN_TIME}$")
 _QUOTE = re.compile(r"^>>> (?s:.*)|^> .*", re.MULTILINE)
 # The CSV has no column for a message's type, only the exporter's words for it.
@@ -64,9 +64,13 @@ def _is_json(source: Source) -> bool:
 
 
 def _csv_header(source: Source) -> Header | None:
-    if not source.is_zip and "authorid" not in source.head.casefold():
+    if not source.is_zip and not _AUTHOR_ID.search(source.head):
         return None
-    return find_header(source, lambda names: set(_COLUMNS) <= set(names))
+    return find_header(source, lambda names: {"authorid", "date", "content"} <= set(_joined(names)))
+
+
+def _joined(names: list[str]) -> list[str]:
+    return [name.replace(" ", "") for name in names]
 
 
 def _json_records(source: Source, tally: Tally) -> Iterator[tuple[Place, dict[str, Any]]]:
@@ -81,9 +85,11 @@ def _csv_records(
     source: Source, header: Header, tally: Tally
 ) -> Iterator[tuple[Place, dict[str, Any]]]:
     """Rows, in the shape of the JSON's messages."""
-    columns = [header.names.index(name) for name in _COLUMNS]
+    names = _joined(header.names)
     for number, cells in body_rows(source, header, tally, unit="messages"):
-        id, name, date, content = (cells[column].strip() for column in columns)
+        row = dict(zip(names, map(str.strip, cells), strict=False))
+        id, date, content = row["authorid"], row["date"], row["content"]
+        name = row.get("author", id)
         yield (
             Place(source, number),
             {

@@ -1,18 +1,16 @@
 """Walks a JSON document of any size, decoding one small value at a time."""
 
 import json
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
 from core.errors import ChinwagError
-from training.readers.source import MAX_LINE, Place, Source
+from training.readers.source import MAX_LINE, Place, Source, skip_filler
 from training.tally import Tally
 
 MAX_DEPTH = 100
 _DECODER = json.JSONDecoder(strict=False)
-_CONTENT = re.compile(r"[^\s\ufeff]")
 
 
 class JsonStream:
@@ -32,10 +30,9 @@ class JsonStream:
     def peek(self) -> str:
         """The next character that is not white space, or "" at the end."""
         while True:
-            found = _CONTENT.search(self._buffer, self._position)
-            self._position = found.start() if found else len(self._buffer)
+            self._position = skip_filler(self._buffer, self._position)
             if self._is_at_end or len(self._buffer) - self._position > MAX_LINE:
-                return found[0] if found else ""
+                return self._buffer[self._position : self._position + 1]
             self._refill()
 
     def value(self) -> Any:
@@ -170,7 +167,7 @@ def json_records(source: Source) -> Iterator[tuple[Place, Any]]:
                     yield stream.place, stream.value()
         return
     for number, line in source.lines():
-        if line := line.strip().strip("\ufeff,"):
+        if line := line[skip_filler(line, 0) :].rstrip().rstrip(","):
             place = Place(source, number)
             try:
                 record = _DECODER.decode(line)

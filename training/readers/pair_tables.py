@@ -66,7 +66,7 @@ def _unnamed_layout(source: Source) -> tuple[str, tuple[int, int] | None]:
     samples = {separator: sample_rows(source, separator) for separator in separators_in(source)}
     separator = _best_separator(source, samples)
     width, _ = usual_width(samples[separator])
-    if width == 2:
+    if width <= 2:
         return separator, None
     full = [row for row in samples[separator] if sum(1 for c in row[1] if c.strip()) == width]
     columns = [
@@ -100,10 +100,11 @@ def _find(wanted: tuple[str, ...], names: list[str]) -> int | None:
 
 
 def _best_separator(source: Source, samples: dict[str, list[Row]]) -> str:
-    tabbed = samples.get("\t", [])
-    if usual_width(tabbed)[0] and sum(len(cells) > 1 for _, cells in tabbed) >= len(tabbed) / 3:
-        return "\t"
     scores = {s: _score(s, rows) for s, rows in samples.items() if usual_width(rows)[1] >= 0.5}
+    tabbed = [len(cells) > 1 for _, cells in samples.get("\t", [])]
+    is_regular = max((scores[s] for s in scores if s != SPACES), default=0) >= 0.75
+    if tabbed and sum(tabbed) / len(tabbed) >= (0.6 if is_regular else 0.3):
+        return "\t"  # nobody types one by accident
     ranked = sorted(scores, key=scores.__getitem__, reverse=True)
     if not ranked:
         raise UnknownFormat(

@@ -18,7 +18,8 @@ Row = tuple[int, list[str]]  # a line number and its cells
 TOO_WIDE = "row with too many columns"
 SPACES = "  "  # a run of them, where a web page swallowed the tab
 SEPARATORS = ("\t", SPACES, ";", ",", "|")
-_RUN_OF_SPACES = re.compile(r"[ \xa0]{2,}|[\t\u2003\u3000]\s*")
+_RUN_OF_SPACES = re.compile(r"[ \xa0]{2,}|[\u2003\u3000]")
+_LONG_RUN = re.compile(r"\s{3,}|\t")
 _MAX_ROW_LINES = 500
 _HEADER_WITHIN = 10  # rows that are not blank
 
@@ -42,7 +43,7 @@ def sample_rows(source: Source, separator: str, count: int = 200) -> list[Row]:
 def separators_in(source: Source) -> list[str]:
     if source.is_zip:
         return ["\t"]
-    has_spaces = _RUN_OF_SPACES.search(source.head.replace("\t", ""))
+    has_spaces = _RUN_OF_SPACES.search(source.head)
     return [s for s in SEPARATORS if (has_spaces if s == SPACES else s in source.head)]
 
 
@@ -51,6 +52,12 @@ def usual_width(rows: list[Row]) -> tuple[int, float]:
     widths = Counter(sum(1 for cell in cells if cell.strip()) for _, cells in rows)
     width = max((w for w in widths if w > 1), key=lambda w: (widths[w], -w), default=0)
     return width, widths[width] / len(rows) if width else 0.0
+
+
+def _split_at_spaces(line: str) -> list[str]:
+    """Beside a longer run, two spaces are only the end of a sentence."""
+    cells = _LONG_RUN.split(line.strip())
+    return cells if len(cells) > 1 else _RUN_OF_SPACES.split(cells[0])
 
 
 def column_name(cell: str) -> str:
@@ -111,15 +118,15 @@ def _text_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Row
 
     while numbered := (ahead.popleft() if ahead else next(unread, None)):
         number, line = numbered
-        if separator == SPACES:
-            yield number, _RUN_OF_SPACES.split(line.strip())
+        if separator == SPACES or (separator == "\t" and "\t" not in line and line[0] != '"'):
+            yield number, _split_at_spaces(line)
             continue
         cells = line.rstrip("\n").split(separator)
         if '"' in line:
             reader = csv.reader(
                 following(line.rstrip(" \n") + "\n"),
                 delimiter=separator,
-                skipinitialspace=True,
+                skipinitialspace=f'{separator} "' in line,
                 strict=True,
             )
             with suppress(csv.Error):

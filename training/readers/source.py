@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -16,7 +17,9 @@ from core.errors import ChinwagError
 
 MAX_LINE = 1_000_000  # characters in a line, a row or one JSON record
 _BLOCK = 1 << 16
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252", "cp1251"]
+_SAMPLE_LINES = 100
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
+_FILLER = re.compile(r"(?:[\s\ufeff]++|(?://|```).*+)*+")  # with comments and code fences
 _MAY_CONTINUE_A_CHARACTER = bytes(range(0x30, 0x100))
 
 
@@ -35,7 +38,7 @@ class Place(NamedTuple):
 class Source:
     def __init__(self, path: Path | zipfile.Path) -> None:
         self.path = path
-        self.folder = str(path.parent)
+        self.folder = cast(Path | zipfile.Path, path.parent)
 
     def __str__(self) -> str:
         return str(self.path)
@@ -83,7 +86,10 @@ class Source:
         if self.is_zip:
             return ""
         with self.open_text(errors="replace") as file:
-            return file.read(_BLOCK).lstrip("\ufeff \t\n")
+            text = file.read(_BLOCK)
+        if len(_CONTROL.findall(text)) > 2 + len(text) / 20:
+            raise self._not_text()
+        return text[skip_filler(text, 0) :]
 
     @cached_property
     def is_zip(self) -> bool:
@@ -92,27 +98,45 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        matches = from_bytes(self._sample(), cp_isolation=_ENCODINGS, threshold=10)
-        # Valid UTF-8 is never an accident, however much a chat's emoji look like noise.
-        match = next((m for m in matches if m.encoding == "utf_8"), matches.best())
-        if match is None or "\0" in str(match):
-            raise UnknownFormat(f"{self} is not a text file. Save it as UTF-8 text or as .xlsx.")
+        with self.open_bytes() as file:
+            sample, candidates = _sample(file)
+        match = min(
+            from_bytes(sample, cp_isolation=candidates, threshold=10),
+            # Valid UTF-8 is never an accident, however much a chat's emoji look like noise.
+            key=lambda match: (match.encoding != "utf_8", match.chaos, match.encoding != "cp1252"),
+            default=None,
+        )
+        if match is None:
+            raise self._not_text()
         return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
 
-    def _sample(self) -> bytes:
-        """Whole characters from the first lines that are not plain ASCII."""
-        with self.open_bytes() as file:
-            block = file.read(_BLOCK)
-            if b"\0" in block:  # UTF-16, in which every line end has a zero byte
-                return block[: (block.rfind(b"\0") | 1) + 1]
-            while block and block.isascii():
-                block = file.read(_BLOCK)
-            block += file.read(_BLOCK)
-            if file.read(1):
-                block = block.rstrip(_MAY_CONTINUE_A_CHARACTER)
-        return b"\n".join([line for line in block.splitlines() if not line.isascii()][:100])
+    def _not_text(self) -> UnknownFormat:
+        return UnknownFormat(f"{self} is not a text file. Save it as UTF-8 text or as .xlsx.")
 
     def _first_undecodable(self) -> Place:
         with self.open_text(errors="replace") as file:
             lines = enumerate(iter(partial(file.readline, MAX_LINE), ""), 1)
             return Place(self, next((number for number, line in lines if "\ufffd" in line), 1))
+
+
+def skip_filler(text: str, position: int) -> int:
+    return cast(re.Match[str], _FILLER.match(text, position)).end()
+
+
+def _sample(file: IO[bytes]) -> tuple[bytes, list[str]]:
+    """Whole characters from the lines that are not plain ASCII, and their likely encodings."""
+    block = file.read(_BLOCK)
+    if block[:2] in (b"\xff\xfe", b"\xfe\xff") or block.count(0) > 0.6 * block.count(b"\n"):
+        # Line ends have a zero byte in UTF-16, and a character ends at the pair that holds one.
+        end = (block.rfind(0) | 1) + 1 if file.read(1) else None
+        return block[: end or None], ["utf_16", "utf_16_le", "utf_16_be"]
+    lines: list[bytes] = []
+    while block and len(lines) < _SAMPLE_LINES and sum(map(len, lines)) < _BLOCK:
+        following = file.read(_BLOCK)
+        whole = block.rstrip(_MAY_CONTINUE_A_CHARACTER) if following else block
+        if len(block) - len(whole) > MAX_LINE * 4:
+            break
+        if not whole.isascii():
+            lines += [line for line in whole.splitlines() if not line.isascii()]
+        block = block[len(whole) :] + following
+    return b"\n".join(lines[:_SAMPLE_LINES]), ["utf_8", "gb18030", "cp1252", "cp1251"]

@@ -119,7 +119,7 @@ def _messages(stream: JsonStream, tally: Tally, speakers: Speakers) -> Iterator[
             if len(topic_of) > LINK_REACH:
                 topic_of.popitem(last=False)
 
-        if record.get("type", "message") != "message":
+        if record.get("type") == "service" or "action" in record:
             tally.skip(SERVICE)
             if record.get("action") == "topic_created":
                 topics.add(id)
