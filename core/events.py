@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import Literal, Protocol, cast
+
+from core.errors import ChinwagError
 
 PlatformName = Literal["telegram", "discord", "terminal"]
 
@@ -20,6 +22,27 @@ class Chat:
     def key(self) -> str:
         """How settings and the command line name this chat, such as `telegram:-100123`."""
         return "terminal" if self.platform == "terminal" else f"{self.platform}:{self.id}"
+
+    @property
+    def scope(self) -> str:
+        """Where its taught replies and blocked phrases hold: the Discord server, or the chat."""
+        return f"{self.platform}:{self.server_id}" if self.server_id else self.key
+
+    @staticmethod
+    def from_key(key: str, *, is_direct: bool = False, server_id: str | None = None) -> "Chat":
+        if key == TERMINAL.key:
+            return TERMINAL
+        platform, _, chat_id = key.partition(":")
+        if platform not in ("telegram", "discord") or not chat_id.removeprefix("-").isdecimal():
+            raise ChinwagError(
+                f"{key!r} does not name a chat. Write terminal, telegram:ID or discord:ID; "
+                "`chinwag logs stats` lists the chats."
+            )
+        return Chat(cast(PlatformName, platform), chat_id, is_direct, server_id)
+
+
+TERMINAL = Chat("terminal", "terminal", is_direct=True)
+TERMINAL_USER = "you"
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,109 @@
+"""The terminal as a platform: one person, who is always an admin."""
+
+import asyncio
+import io
+import sys
+import threading
+import uuid
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from bots.text import split_command
+from core.chat.engine import Engine
+from core.chat.guard import printable
+from core.errors import ChinwagError
+from core.events import TERMINAL, TERMINAL_USER, Message, Reply
+
+PROMPT = "you> "
+NOTICE_SECONDS = 1.0
+
+
+class Screen:
+    """A port. When input is piped, each reply takes one line."""
+
+    hears_everything = True
+    addressing_help = "Type a message and press Enter."
+
+    def __init__(self, *, is_interactive: bool) -> None:
+        self._is_interactive = is_interactive
+
+    async def show_typing(self) -> None:
+        pass
+
+    async def send(self, reply: Reply) -> str | None:
+        lines = printable(reply.text).splitlines()
+        if self._is_interactive:
+            print("bot> " + "\n     ".join(lines))
+        else:
+            print(" ".join(filter(None, lines)), flush=True)
+        return uuid.uuid4().hex
+
+    async def is_admin(self, user_id: str) -> bool:
+        return True
+
+
+class Margin(Screen):
+    """A port for news that answers no line, which must stay out of piped output."""
+
+    async def send(self, reply: Reply) -> str | None:
+        prompt = PROMPT if self._is_interactive else ""
+        print(f"\n{printable(reply.text)}\n{prompt}", end="", file=sys.stderr, flush=True)
+        return None
+
+
+async def run_terminal(engine: Engine) -> None:
+    """Chat until the input ends."""
+    is_interactive = sys.stdin.isatty()
+    if is_interactive:
+        print("Say something. /help lists the commands, and /quit leaves.", file=sys.stderr)
+    screen = Screen(is_interactive=is_interactive)
+    announcer = asyncio.create_task(_announce(engine, Margin(is_interactive=is_interactive)))
+    try:
+        async for line in typed_lines(PROMPT if is_interactive else ""):
+            text, command, _ = split_command(line.strip())
+            if is_interactive and command in ("quit", "exit"):
+                return
+            if is_interactive and not line.strip():
+                continue
+            message = Message(
+                TERMINAL, uuid.uuid4().hex, TERMINAL_USER, text, datetime.now(UTC), True, command
+            )
+            for event in await engine.accept([message]):
+                await engine.respond(event, screen)
+    finally:
+        announcer.cancel()
+        await asyncio.gather(announcer, return_exceptions=True)
+
+
+async def _announce(engine: Engine, margin: Margin) -> None:
+    while True:
+        await asyncio.sleep(NOTICE_SECONDS)
+        with suppress(ChinwagError):  # the next message will meet the same fault, and say so
+            for notice in await asyncio.shield(engine.notices("terminal")):
+                await engine.respond(notice, margin)
+
+
+async def typed_lines(prompt: str = "") -> AsyncIterator[str]:
+    """Read on a daemon thread, since Ctrl-C could not end an executor's blocked read."""
+    if isinstance(sys.stdin, io.TextIOWrapper):
+        encoding = None if sys.stdin.isatty() else "utf-8-sig"
+        sys.stdin.reconfigure(encoding=encoding, errors="replace", newline="\n")
+    loop = asyncio.get_running_loop()
+    lines: asyncio.Queue[str | None] = asyncio.Queue()
+    turn = threading.Semaphore(0)
+
+    def read() -> None:
+        with suppress(RuntimeError):  # the loop has closed
+            with suppress(EOFError, OSError):
+                while turn.acquire():
+                    line = input(prompt)
+                    loop.call_soon_threadsafe(lines.put_nowait, line)
+            loop.call_soon_threadsafe(lines.put_nowait, None)
+
+    threading.Thread(target=read, daemon=True).start()
+    while True:
+        turn.release()
+        if (line := await lines.get()) is None:
+            return
+        yield line

@@ -1,0 +1,54 @@
+"""`chinwag logs`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+ChatOption = Annotated[
+    str | None,
+    typer.Option("--chat", metavar="CHAT", help="Only this chat, such as telegram:-100123."),
+]
+
+app = typer.Typer(help="Read the conversation log.", no_args_is_help=True)
+
+
+@app.command()
+def show(
+    chat: ChatOption = None,
+    last: Annotated[
+        int, typer.Option("--last", "-n", min=1, max=10**9, help="How many of the latest messages.")
+    ] = 100,
+) -> None:
+    """Print the latest messages and replies."""
+    from chinwag import log_reports
+
+    log_reports.show(chat, last)
+
+
+@app.command()
+def export(
+    chat: ChatOption = None,
+    format: Annotated[
+        Literal["jsonl", "csv"] | None, typer.Option(help="By default, as --out ends, or jsonl.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A new file, in place of standard output.")
+    ] = None,
+) -> None:
+    """Write every message, decrypted. An export is beyond the reach of /forgetme."""
+    from chinwag import log_reports
+
+    is_csv = format == "csv" or (format is None and out is not None and out.suffix == ".csv")
+    log_reports.export(chat, out, is_csv=is_csv)
+
+
+@app.command()
+def stats(
+    chat: ChatOption = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Count each chat's messages, replies and thumbs."""
+    from chinwag import log_reports
+
+    log_reports.stats(chat, as_json=as_json)

@@ -1,0 +1,1 @@
+"""The conversation itself: when to speak, what to say, and the chat commands."""

@@ -1,0 +1,206 @@
+"""The engine: it commits what arrives, decides when to speak, and sends one answer."""
+
+import logging
+import random
+import time
+import traceback
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import timedelta
+from itertools import groupby
+
+from core.chat.commands import BUTTONS, COMMANDS, Command, available, run
+from core.chat.commands.request import Answer, Request, fixed
+from core.chat.guard import printable
+from core.chat.replying import MAX_MESSAGE_CHARS
+from core.chat.services import Config, Services
+from core.errors import ChinwagError
+from core.events import (
+    ButtonPress,
+    Chat,
+    Deletion,
+    Edit,
+    Event,
+    Joined,
+    Message,
+    Moved,
+    Notice,
+    PlatformName,
+    Port,
+    Reply,
+)
+from core.generation.generator import Generator
+from core.store import Store
+from core.store.database import StoreError
+from core.store.log import State
+from core.store.schema import now
+
+logger = logging.getLogger(__name__)
+
+FRESH = timedelta(minutes=10)
+
+
+class Engine:
+    def __init__(self, store: Store, generator: Generator, config: Config) -> None:
+        self.store = store
+        self.device = generator.device
+        self._services = Services(store, generator, config)
+        self._allowed = config.allowed_chats
+        self._dice = random.Random(config.decoding.seed)
+
+    def allows(self, chat: Chat) -> bool:
+        names = {chat.key, chat.id, chat.scope, chat.server_id}
+        return not self._allowed or chat.platform == "terminal" or bool(self._allowed & names)
+
+    def commands(self, platform: PlatformName) -> list[Command]:
+        return available(self.store, platform)
+
+    async def accept(self, events: Sequence[Event]) -> list[Event]:
+        """Commit events, and return those that call for `respond`. A repeat calls for nothing."""
+        wanted: list[Event] = []
+        allowed = (event for event in events if self.allows(event.chat))
+        for are_messages, group in groupby(allowed, lambda event: isinstance(event, Message)):
+            if are_messages:
+                wanted += await self._accept_messages([it for it in group if type(it) is Message])
+            else:
+                wanted += [event for event in group if not await self._apply(event)]
+        return wanted
+
+    async def respond(self, event: Event, port: Port) -> None:
+        """Answer an accepted event. Within a chat, call this for one event at a time."""
+        started = time.perf_counter()
+        answer = await self._answer_or_apologise(event, port)
+        latency_ms = 1000 * (time.perf_counter() - started)
+        reply_id = None if answer is None else await port.send(answer.reply)
+        if not isinstance(event, Message):
+            return
+        try:
+            if answer is not None and answer.said is not None:
+                await self.store.log.add_reply(event, answer.said, reply_id, latency_ms)
+            else:
+                await self.store.log.settle(event, "answered")
+        except StoreError as error:
+            logger.error("A reply was sent but not logged. %s", error)
+
+    async def skip(self, event: Event) -> None:
+        """Leave an accepted event unanswered for good, unless it withdraws consent."""
+        if isinstance(event, Message) and not _is_withdrawal(event):
+            await self.store.log.settle(event, "skipped")
+
+    async def unanswered(self, platform: PlatformName) -> list[Message]:
+        """The messages that were accepted before a crash, and are still worth answering."""
+        worth_it = []
+        for message in await self.store.log.pending(platform):
+            if self.allows(message.chat) and _state_of(message) == "pending":
+                worth_it.append(message)
+            else:
+                await self.store.log.settle(message, "skipped")
+        return worth_it
+
+    async def notices(self, platform: PlatformName) -> list[Notice]:
+        return [it for it in await self.store.jobs.take_notices(platform) if self.allows(it.chat)]
+
+    async def tidy(self) -> None:
+        await self.store.retention.tidy()
+
+    async def _accept_messages(self, messages: list[Message]) -> list[Message]:
+        messages = [replace(it, text=_storable(it.text)) for it in messages]
+        arrivals = [(message, _state_of(message)) for message in messages]
+        chances = {
+            chat: (await self.store.chats.get(chat)).settings.chance
+            for chat in {message.chat for message in messages if not message.addressed}
+        }
+        are_new = await self.store.log.add(arrivals)
+        return [
+            message
+            for (message, state), is_new in zip(arrivals, are_new, strict=True)
+            if (state == "pending" and is_new)
+            or (state == "overheard" and self._chimes_in(message, chances[message.chat]))
+        ]
+
+    def _chimes_in(self, message: Message, chance: float) -> bool:
+        is_talk = message.command is None and not message.is_forwarded and message.text.strip()
+        return bool(is_talk) and now() - message.sent_at < FRESH and self._dice.random() < chance
+
+    async def _apply(self, event: Event) -> bool:
+        """Carry out an event that only changes the store. False for any other."""
+        match event:
+            case Edit():
+                await self.store.log.edit(replace(event, text=_storable(event.text)))
+            case Deletion():
+                await self.store.log.delete(event)
+            case Moved():
+                await self.store.chats.move(event.chat, event.to)
+                self._services.rulebooks.drop(event.chat)
+                self._services.rulebooks.drop(event.to)
+                if not self.allows(event.to):
+                    logger.warning(
+                        "%s is now %s. Add that to allowed_chats.", event.chat.key, event.to.key
+                    )
+            case _:
+                return False
+        return True
+
+    async def _answer_or_apologise(self, event: Event, port: Port) -> Answer | None:
+        is_press = isinstance(event, ButtonPress)
+        try:
+            return await self._answer(event, port)
+        except StoreError as error:
+            logger.error("%s", error)
+            excuse = "I can't reach my memory just now. Please try again soon."
+        except ChinwagError as error:
+            return fixed(str(error), is_private=is_press)
+        except Exception as error:  # whose own words may quote the message, so they are left out
+            frames = "".join(traceback.format_tb(error.__traceback__))
+            logger.error("%s in %s:\n%s", type(error).__name__, event.chat.key, frames.rstrip())
+            excuse = "Something went wrong on my side. Please try again."
+        return fixed(excuse, is_private=is_press)
+
+    async def _answer(self, event: Event, port: Port) -> Answer | None:
+        record = await self.store.chats.get(event.chat)
+        book = await self._services.rulebooks.of(event.chat)
+        request = Request(self._services, port, record, book)
+        match event:
+            case Message():
+                asked = replace(
+                    request,
+                    text=event.text.strip(),
+                    person=event.author_id,
+                    message_id=event.id,
+                    thread_id=event.thread_id,
+                    reply_to_id=event.reply_to_id,
+                    is_addressed=event.addressed,
+                )
+                return await run(event.command or "chat", asked)
+            case ButtonPress():
+                name, _, text = event.data.partition(" ")
+                pressed = replace(
+                    request,
+                    text=text,
+                    person=event.author_id,
+                    thread_id=event.thread_id,
+                    reply_to_id=event.message_id,
+                    is_press=True,
+                )
+                return await run(name, pressed) if name in BUTTONS else None
+            case Joined():
+                return await run("start", request)
+            case Notice():
+                lines = [line for line in event.text.splitlines() if book.guard.allows(line)]
+                return Answer(Reply("\n".join(lines))) if lines else None
+        return None
+
+
+def _storable(text: str) -> str:
+    """One character past the limit is kept, so that the message is still known to be too long."""
+    return printable(text[: 2 * MAX_MESSAGE_CHARS])[: MAX_MESSAGE_CHARS + 1]
+
+
+def _is_withdrawal(message: Message) -> bool:
+    return message.command in COMMANDS and COMMANDS[message.command].is_withdrawal
+
+
+def _state_of(message: Message) -> State:
+    if not message.addressed:
+        return "overheard"
+    return "pending" if now() - message.sent_at < FRESH or _is_withdrawal(message) else "skipped"

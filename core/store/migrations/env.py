@@ -1,0 +1,6 @@
+"""Alembic runs this file, inside the transaction that core.store.migrate opened."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
+context.run_migrations()

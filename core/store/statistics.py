@@ -1,0 +1,85 @@
+"""Counts over the log. None of them decrypts a message."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import func, select, true
+
+from core.events import TERMINAL, Chat
+from core.store.database import Database
+from core.store.schema import consents, jobs, messages, now, taught, votes
+
+
+@dataclass(frozen=True, slots=True)
+class ChatTotals:
+    chat: str
+    messages: int
+    replies: int
+    undelivered: int
+    people: int
+    thumbs_up: int
+    thumbs_down: int
+    mean_latency_ms: float | None
+    last_at: datetime
+
+
+class Statistics:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def totals(self, chat: Chat | None = None) -> list[ChatTotals]:
+        counted = select(
+            messages.c.chat,
+            func.count().filter(~messages.c.is_bot),
+            func.count().filter(messages.c.is_bot),
+            func.count().filter(messages.c.state == "undelivered"),
+            func.count(messages.c.person.distinct()),
+            func.avg(messages.c.latency_ms),
+            func.max(messages.c.sent_at),
+        ).group_by(messages.c.chat)
+        thumbs = select(
+            votes.c.chat,
+            func.count().filter(votes.c.value > 0),
+            func.count().filter(votes.c.value < 0),
+        ).group_by(votes.c.chat)
+        if chat is not None:
+            counted = counted.where(messages.c.chat == chat.key)
+            thumbs = thumbs.where(votes.c.chat == chat.key)
+        async with self._database.read() as connection:
+            voted = {key: (up, down) for key, up, down in await connection.execute(thumbs)}
+            rows = await connection.execute(counted.order_by(messages.c.chat))
+        return [
+            ChatTotals(key, said, replies, lost, people, *voted.get(key, (0, 0)), latency, last_at)
+            for key, said, replies, lost, people, latency, last_at in rows
+        ]
+
+    async def fresh_material(self, chat: Chat) -> int:
+        """At most this many pairs are new since the last retrain: pairing leaves some out."""
+        agreed = select(consents.c.person).where(
+            consents.c.chat == chat.key, consents.c.counts_from <= now()
+        )
+        last_run = select(func.max(jobs.c.started_at)).where(
+            jobs.c.chat == chat.key, jobs.c.state == "done"
+        )
+        async with self._database.read() as connection:
+            since = await connection.scalar(last_run) or datetime.fromtimestamp(0, now().tzinfo)
+            written, liked, lessons = (
+                select(func.count())
+                .select_from(table)
+                .where(
+                    table.c.chat == chat.key,
+                    true() if chat.key == TERMINAL.key else table.c.person.in_(agreed),
+                )
+                for table in (messages, votes, taught)
+            )
+            parts = (
+                written.where(
+                    ~messages.c.is_bot,
+                    ~messages.c.is_forwarded,
+                    func.coalesce(messages.c.command, "chat") == "chat",
+                    messages.c.sent_at > since,
+                ),
+                liked.join(messages).where(votes.c.value > 0, messages.c.sent_at > since),
+                lessons.where(taught.c.taught_at > since),
+            )
+            return sum([await connection.scalar(part) or 0 for part in parts])
