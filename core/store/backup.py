@@ -12,7 +12,7 @@ from core.errors import ChinwagError
 from core.model_folder import INFO
 from core.store import COPIES, VOICES, Store
 from core.store.database import Database
-from core.store.migrate import migrate
+from core.store.migrate import upgrade_schema
 from core.store.schema import metadata, now
 
 FORMAT = 1
@@ -79,7 +79,7 @@ async def _snapshot(database: Database, workspace: Path) -> None:
         await source.execution_options(isolation_level="REPEATABLE READ")
         copy = Database(None, workspace)
         try:
-            await migrate(copy, workspace)
+            await upgrade_schema(copy, workspace)
             async with copy.write() as target:
                 await source.run_sync(copy_rows, target.sync_connection)
         finally:

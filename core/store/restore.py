@@ -22,7 +22,7 @@ from core.store import Store, open_store, schema
 from core.store.backup import DATABASE, FORMAT, MANIFEST, copy_rows, is_backup
 from core.store.database import Database, StoreError
 from core.store.erasure import ErasureRecord
-from core.store.migrate import upgrade
+from core.store.migrate import _upgrade as upgrade
 
 STAGING = ".restoring"
 _MOVED = "moved:"
@@ -153,8 +153,10 @@ def _is_open_elsewhere(file: Path) -> bool:
 
 
 async def _catch_up(staged: Store, present: _Present) -> int | None:
+    known = await _inspect(staged.database)
     for old, new in present.moves.items():
-        await staged.chats.move(Chat.from_key(old), Chat.from_key(new))
+        if old not in known.moves:
+            await staged.chats.move(Chat.from_key(old), Chat.from_key(new))
     async with staged.database.write() as connection:  # its process is long gone
         running = update(schema.jobs).where(schema.jobs.c.state == "running")
         await connection.execute(running.values(state="queued"))
