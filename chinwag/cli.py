@@ -1,9 +1,22 @@
 """The `chinwag` command: its table of commands, and the one place that words errors."""
 
+import io
 import sys
 
 import typer
 
+from chinwag.commands import (
+    backup,
+    chat,
+    data,
+    doctor,
+    evaluate,
+    logs,
+    reply,
+    serve,
+    train,
+    writing,
+)
 from core.errors import ChinwagError
 
 
@@ -15,11 +28,31 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.command()(chat.chat)
+    app.command()(serve.serve)
+    app.command()(reply.reply)
+    app.command()(writing.headline)
+    app.command()(writing.write)
+    app.command()(train.train)
+    app.command("eval")(evaluate.evaluate)
+    app.command()(doctor.doctor)
+    app.command()(backup.backup)
+    app.command()(backup.restore)
+    app.add_typer(data.app, name="data")
+    app.add_typer(logs.app, name="logs")
     return app
 
 
 def main() -> None:
+    for stream in (sys.stdin, sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")  # pipes too, on every system
     try:
-        build_app()()
+        build_app()(prog_name="chinwag")
     except ChinwagError as error:
         sys.exit(f"chinwag: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(
+            f"chinwag: {place}{error.strerror or error}. Check the path, its rights and the disk."
+        )

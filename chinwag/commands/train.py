@@ -1,0 +1,126 @@
+"""`chinwag train`."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from chinwag.commands import data
+from chinwag.commands.options import DeviceOption, SeedOption
+from core.errors import ChinwagError
+
+if TYPE_CHECKING:
+    from training.trainer import History
+
+
+def train(
+    kind: Annotated[
+        Literal["chat", "headline", "text"], typer.Argument(metavar="chat|headline|text")
+    ],
+    files: data.FilesArgument,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
+    minutes: Annotated[float, typer.Option(metavar="N", help="Train for at most this long.")] = 10,
+    base: Annotated[
+        str | None,
+        typer.Option("--from", metavar="MODEL|starter", help="Fine-tune this model."),
+    ] = None,
+    vocabulary: Annotated[
+        Literal["subword", "word", "char"] | None,
+        typer.Option(help="What a token is; by default char for text, and else subword."),
+    ] = None,
+    attention: Annotated[
+        Literal["multihead", "additive", "none"] | None,
+        typer.Option(help="By default multihead for chat, none for headlines, additive for text."),
+    ] = None,
+    teacher_forcing: Annotated[
+        float,
+        typer.Option(
+            min=0, max=1, metavar="RATIO", help="How often chat reads the true last token."
+        ),
+    ] = 1.0,
+    speaker: data.SpeakerOption = None,
+    chat: data.ChatOption = None,
+    column: data.ColumnOption = None,
+    allow_discord: data.AllowDiscordOption = False,
+    seed: SeedOption = None,
+    device: DeviceOption = None,
+) -> None:
+    """Train a model. Run the same command again to resume an interrupted run."""
+    from chinwag.settings import load_settings
+    from core.model_folder import REPORT, check_replaceable, read_model
+    from core.starters import starter_for
+    from training.corpus import read_corpus
+    from training.readers import Tally
+
+    if not minutes > 0:
+        raise ChinwagError("--minutes must be more than 0.")
+    if base and (vocabulary or attention):
+        raise ChinwagError(
+            "--from keeps that model's vocabulary and attention. Drop one or the other."
+        )
+    if attention not in (None, "none", own := "multihead" if kind == "chat" else "additive"):
+        raise ChinwagError(f"For a {kind} model, --attention is {own} or none.")
+    if teacher_forcing < 1 and kind != "chat":
+        raise ChinwagError("--teacher-forcing is for chat models only. Leave it out.")
+    check_replaceable(out)
+    parent = read_model(Path(base), kind).folder if base and base != "starter" else None
+
+    tally = Tally()
+    with closing(
+        read_corpus(kind, files, tally, data.read_options(speaker, chat, column, allow_discord))
+    ) as corpus:
+        for line in tally.lines():
+            typer.echo(line, err=True)
+        if not corpus.examples:
+            raise ChinwagError(
+                "There is nothing to train on. `chinwag data show` shows what was read."
+            )
+        if base == "starter":
+            parent = starter_for(kind, " ".join(corpus.sample(50_000)))
+
+        from training.run import train_model  # torch comes last, so that mistakes show at once
+        from training.setup import Options
+
+        options = Options(
+            minutes, parent, vocabulary, None if attention is None else attention != "none",
+            teacher_forcing, seed or 0, load_settings(device=device).device,
+        )  # fmt: skip
+        with progress_bar() as on_step:
+            info = train_model(corpus, out, options, on_step)
+
+    score = info.scores.get("bits_per_byte")
+    result = f"{score:.2f} bits per byte on held-out data" if score else "learned by heart"
+    command = {"chat": "chat", "headline": "headline", "text": "write"}[kind]
+    print(f"Wrote {out}: {result}. See {out / REPORT}, or try: chinwag {command} --model {out}")
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[["History"], None]]:
+    """A live bar in a terminal, and a line for each tenth of the run anywhere else."""
+    from datetime import timedelta
+
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn
+
+    console = Console(stderr=True)
+    tenths = -1
+    with Progress(BarColumn(), TaskProgressColumn(), "{task.description}", console=console) as bar:
+        task = bar.add_task("preparing", total=1)
+
+        def on_step(history: "History") -> None:
+            nonlocal tenths
+            recent = [loss for _, loss in history.training[-20:]]
+            left = timedelta(seconds=round(history.seconds * (1 / history.progress - 1)))
+            status = f"loss {sum(recent) / len(recent):.2f}"
+            if history.validation:
+                status += f", validation {history.validation[-1][1]:.2f}"
+            status += f", {left} left" if history.progress < 1 else ", saving"
+            if tenths < 0 and history.steps > 1:
+                console.print(f"Resuming from step {history.steps - 1}.")
+            if tenths < (tenths := int(history.progress * 10)) and not console.is_terminal:
+                console.print(f"{history.progress:4.0%} {status}")
+            bar.update(task, completed=history.progress, description=status)
+
+        yield on_step

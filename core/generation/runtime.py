@@ -1,0 +1,53 @@
+"""What decoding needs of a network, whichever library runs it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.model_folder import GRAPHS, StoredModel
+from core.source import Ints
+
+Floats = NDArray[np.float32]
+Graph = Literal["encode", "step", "match"]  # each is a method of the network
+
+
+class Runtime(Protocol):
+    def run(self, graph: Graph, *inputs: Any) -> list[Any]:
+        """Take NumPy arrays or the runtime's own, and return its own, which stay on its device."""
+
+    def to_numpy(self, array: Any) -> NDArray[Any]: ...
+
+
+def open_runtime(model: StoredModel, device: str) -> Runtime:
+    """ONNX Runtime in int8 on a CPU. torch on a GPU, and for a folder without current graphs."""
+    if device == "cpu" and (model.folder / GRAPHS).is_dir():
+        from core.generation.onnx_runtime import OnnxRuntime
+
+        return OnnxRuntime(model)
+    from core.generation.torch_runtime import TorchRuntime
+
+    return TorchRuntime(model, device)
+
+
+@dataclass(frozen=True, slots=True)
+class Cursor:
+    """Where some rows of text have got to. `state` has a row for each; `memory` is shared."""
+
+    runtime: Runtime
+    state: tuple[Any, ...]
+    memory: tuple[Any, ...] = ()
+
+    def select(self, rows: Ints) -> "Cursor":
+        return replace(self, state=tuple(part[rows] for part in self.state))
+
+    def step(self, tokens: Ints, targets: Ints, keep: int) -> tuple["Cursor", Floats, Ints, Floats]:
+        """Read tokens (B,). Also returns the likeliest next ones' log-probabilities and ids
+        (B, keep), and the log-probabilities of targets (B,)."""
+        outputs = self.runtime.run(
+            "step", tokens, targets, np.zeros(keep, np.int64), *self.state, *self.memory
+        )
+        top_log_probs, top_tokens, target_log_probs = map(self.runtime.to_numpy, outputs[:3])
+        cursor = Cursor(self.runtime, tuple(outputs[3:]), self.memory)
+        return cursor, top_log_probs, top_tokens, target_log_probs

@@ -1,0 +1,84 @@
+"""A language model at work: reading a prompt, and going on from it character by character."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from core.errors import ChinwagError
+from core.generation.decoding import Hypothesis, Rule, decode, score
+from core.generation.options import MAX_WRITE_CHARS, Decoding
+from core.generation.runtime import Cursor, Floats, Runtime
+from core.model_folder import StoredModel
+from core.shapes import LanguageModelShape
+from core.source import Ints
+from core.vocabulary import END, FIRST_BYTE, FIRST_PIECE, START
+
+PROMPT_CHARS = 128  # the model's memory reaches no further back
+PASSAGE_CHARS = 600  # the guard judges a passage at a time, so one bad word does not cost them all
+ATTEMPTS = 8
+
+
+class Writer:
+    def __init__(self, model: StoredModel, runtime: Runtime) -> None:
+        assert isinstance(model.info.shape, LanguageModelShape)
+        self.info = model.info
+        self.shape = model.info.shape
+        self.vocabulary = model.vocabulary
+        self._runtime = runtime
+
+    def log_probs(self, texts: Sequence[list[int]]) -> list[float]:
+        return [h.log_prob for h in score(self._blank(), np.zeros(len(texts), np.int64), texts)]
+
+    def continuations(
+        self, prompt: str, decoding: Decoding, rng: np.random.Generator, max_tokens: int, rule: Rule
+    ) -> list[Hypothesis]:
+        *earlier, last = np.array([START, *self.vocabulary.encode(prompt)])[:, None]
+        cursor = self._blank()
+        for token in earlier:
+            cursor, *_ = cursor.step(token, token, 1)
+        return decode(cursor, last, decoding, rng, self.vocabulary, max_tokens, rule)
+
+    def write(
+        self, start: str, chars: int, decoding: Decoding, allow: Callable[[str], bool]
+    ) -> str:
+        """`start` and exactly `chars` characters more."""
+        if not 1 <= chars <= MAX_WRITE_CHARS:
+            raise ChinwagError(f"Ask for 1 to {MAX_WRITE_CHARS:,} characters.")
+        rng = np.random.default_rng(decoding.seed)
+        if decoding.strategy == "sample":
+            decoding = replace(decoding, candidates=1)
+        text = start
+        while (missing := len(start) + chars - len(text)) > 0:
+            text += self._passage(text, min(missing, PASSAGE_CHARS), decoding, rng, allow)
+        return text
+
+    def _blank(self) -> Cursor:
+        """One row that has read nothing."""
+        state = tuple(np.zeros((1, *sizes), np.float32) for sizes in self.shape.state_sizes)
+        return Cursor(self._runtime, state)
+
+    def _passage(
+        self,
+        before: str,
+        chars: int,
+        decoding: Decoding,
+        rng: np.random.Generator,
+        allow: Callable[[str], bool],
+    ) -> str:
+        prompt = before[-PROMPT_CHARS:] or "\n"
+        # Decoding with the prompt in front keeps a space that begins the passage.
+        known = self.vocabulary.encode(prompt)
+        for _ in range(ATTEMPTS):
+            for hypothesis in self.continuations(prompt, decoding, rng, chars, _whole_characters):
+                text = self.vocabulary.decode(known + hypothesis.tokens)[: len(prompt) + chars]
+                last_word = max(prompt.rfind(" "), prompt.rfind("\n"), len(prompt) - 12, 0)
+                if text[len(prompt) :].isspace() or allow(text[last_word:]):
+                    return text[len(prompt) :]
+        raise ChinwagError("Nothing fit to send came of that beginning. Try other words.")
+
+
+def _whole_characters(history: Ints, tokens: Ints, log_probs: Floats) -> NDArray[np.bool_]:
+    """Running text has no end, and a stray byte past ASCII is no character."""
+    return (tokens == END) | ((tokens >= FIRST_BYTE + 128) & (tokens < FIRST_PIECE))

@@ -1,0 +1,124 @@
+import asyncio
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from core.errors import ChinwagError
+from core.generation.decoding import no_repeats
+from core.generation.generator import Generator
+from core.generation.options import Decoding
+from core.generation.recall import Recall, Written
+from core.generation.sampling import beam, sample
+from core.generation.title_case import title_case
+from core.model_folder import read_model
+from core.starters import starter_for
+from tests import tiny
+
+STARTER = starter_for("chat")
+
+
+@pytest.fixture(scope="module")
+def generator():
+    with closing(Generator("cpu")) as generator:
+        yield generator
+
+
+def texts(choice):
+    return [candidate.text for candidate in choice.candidates]
+
+
+@pytest.mark.parametrize("strategy", ["sample", "greedy", "beam"])
+async def test_each_request_in_a_batch_gets_its_own_answer(generator, chat_model, strategy):
+    decoding = Decoding(strategy=strategy)
+    asked = (generator.reply(chat_model, [message], decoding) for message, _ in tiny.PAIRS * 3)
+    answers = [texts(choice)[0] for choice in await asyncio.gather(*asked)]
+    assert answers == [reply for _, reply in tiny.PAIRS * 3]
+
+
+async def test_a_seed_repeats_a_reply_whatever_else_is_asked(generator):
+    def ask(message, seed):
+        return generator.reply(STARTER, [message], Decoding(seed=seed))
+
+    alone = await ask("my bike broke", 1)
+    _, among_others, other_seed = await asyncio.gather(
+        ask("hi", 1), ask("my bike broke", 1), ask("my bike broke", 2)
+    )
+    assert alone == among_others != other_seed
+
+
+async def test_the_guard_filters_before_ranking(generator):
+    choice = await generator.reply(
+        STARTER, ["hello"], Decoding(seed=0), lambda text: "?" not in text
+    )
+    assert choice.candidates and not any("?" in text for text in texts(choice))
+    assert not (await generator.reply(STARTER, ["hello"], allow=lambda _: False)).candidates
+
+
+async def test_it_does_not_say_again_what_it_just_said(generator):
+    said = []
+    for _ in range(3):
+        said.append(
+            texts(await generator.reply(STARTER, ["hello"], Decoding(seed=0), said=said))[0]
+        )
+    assert len(set(said)) == 3
+
+
+async def test_recall_can_be_turned_off_and_is_only_the_starters(generator, chat_model):
+    async def sources(model, recall):
+        choice = await generator.reply(model, ["tell me a joke"], Decoding(recall=recall, seed=0))
+        return {candidate.source for candidate in choice.candidates}
+
+    assert "recalled" in await sources(STARTER, True)
+    assert await sources(STARTER, False) == await sources(chat_model, True) == {"generated"}
+
+
+async def test_attention_is_told_in_whole_words(generator):
+    choice = await generator.reply(STARTER, ["my hamster escaped"], Decoding(seed=0))
+    assert {word for word, _ in choice.attended} == {"my", "hamster", "escaped"}
+    assert 0 < sum(weight for _, weight in choice.attended) <= 1
+
+
+async def test_a_fault_reaches_its_caller_and_the_worker_goes_on(
+    generator, chat_model, headline_model
+):
+    with pytest.raises(ChinwagError, match="a chat model is needed"):
+        await generator.reply(headline_model, ["hello"])
+    assert texts(await generator.reply(chat_model, ["good night"])) == ["Sleep tight!"]
+
+
+def test_a_follow_up_is_recalled_only_after_its_question():
+    recall = Recall(
+        [Written("do you like tea?", "yes", "Milk?"), Written("", "my dog is ill", "Poor dog.")]
+    )
+    assert list(recall.replies(["Do you like tea?", "Yes!"], 0.5)) == ["Milk?"]
+    assert not recall.replies(["Is it far?", "yes"], 0.5)
+    assert list(recall.replies(["Is it far?", "My dog is so ill"], 0.5)) == ["Poor dog."]
+
+
+def test_sampling_follows_the_chances_within_top_p():
+    options = np.log([[0.5, 0.3, 0.2]], dtype=np.float32)
+    decoding = Decoding(temperature=1, top_p=0.7)
+    _, columns, copies = sample(options, np.array([8000]), decoding, np.random.default_rng(0))
+    assert columns.tolist() == [0, 1]
+    np.testing.assert_allclose(copies, [5000, 3000], rtol=0.05)
+
+
+def test_a_beam_keeps_each_groups_best():
+    options = np.array([[-1, -2], [-0.1, -9], [-5, -np.inf]], np.float32)
+    rows, columns, _ = beam(options, np.array([1, 1, 2]), np.array([0, -3, 0]), np.array([0, 0, 1]))
+    assert list(zip(rows, columns, strict=True)) == [(0, 0), (0, 1), (2, 0)]
+
+
+def test_a_repeated_trigram_is_banned(chat_model):
+    rule = no_repeats(read_model(chat_model).vocabulary)
+    banned = rule(
+        np.array([[301, 302, 303, 301, 302]]), np.array([[303, 304]]), np.log([[0.5, 0.5]])
+    )
+    assert banned.tolist() == [[True, False]]
+
+
+def test_title_case():
+    assert title_case("the fall of an iPhone: a NASA mix-up to think of") == (
+        "The Fall of an iPhone: A NASA Mix-Up to Think Of"
+    )

@@ -1,0 +1,1 @@
+"""How the bundled models are made: `python -m training.starters NAME DATA`."""
