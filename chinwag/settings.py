@@ -32,6 +32,12 @@ ENV_FILE = Path(".env")
 TOML_FILE = Path("chinwag.toml")
 ENCODING = "utf-8-sig"  # Windows editors write a byte-order mark
 
+WHERE_TO_GET_A_TOKEN = {
+    "telegram": "For Telegram, send /newbot to @BotFather and put TELEGRAM_BOT_TOKEN=... in .env.",
+    "discord": "For Discord, make an application at https://discord.com/developers/applications, "
+    "choose Bot, then Reset Token, and put DISCORD_BOT_TOKEN=... in .env.",
+}
+
 
 def _split(value: Any) -> list[str]:
     """Take `a, b`, `["a", "b"]`, a TOML array or one bare number."""

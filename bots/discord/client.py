@@ -1,0 +1,73 @@
+"""discord.py's clients, with the bot's manners declared, and their failures put into words."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import aiohttp
+import discord
+import yarl
+from discord.gateway import DiscordWebSocket
+from discord.http import Route
+
+from bots.accounts import DiscordAccount
+from bots.adapter import Refused
+from core.errors import ChinwagError
+
+AUTHENTICATION_FAILED = 4004
+INTENT_MEND = (
+    "Switch on Message Content Intent under Bot in the Discord Developer Portal, and start again."
+)
+
+
+def make_client(
+    account: DiscordAccount, *, reads_content: bool = False, shards: int = 1
+) -> discord.Client:
+    # discord.py has no options for these two, which is why its version is pinned.
+    if account.api_url:
+        Route.BASE = account.api_url
+    if account.gateway_url:
+        DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(account.gateway_url)
+    discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
+    kind = discord.AutoShardedClient if shards > 1 else discord.Client
+    return kind(
+        intents=discord.Intents(guilds=True, messages=True, message_content=reads_content),
+        allowed_mentions=discord.AllowedMentions.none(),
+        max_messages=None,
+        max_ratelimit_timeout=30.0,
+        shard_count=shards if shards > 1 else None,
+    )
+
+
+def may_read_content(client: discord.Client) -> bool:
+    """Whether the Message Content intent is switched on in the Developer Portal."""
+    flags = client.application_flags
+    return flags.gateway_message_content or flags.gateway_message_content_limited
+
+
+def invite_link(client: discord.Client) -> str:
+    assert client.application_id is not None
+    needed = discord.Permissions(
+        view_channel=True,
+        send_messages=True,
+        send_messages_in_threads=True,
+        read_message_history=True,
+    )
+    return discord.utils.oauth_url(client.application_id, permissions=needed)
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    try:
+        yield
+    except (discord.DiscordException, aiohttp.ClientError, OSError) as error:
+        if isinstance(error, discord.LoginFailure) or (
+            isinstance(error, discord.ConnectionClosed) and error.code == AUTHENTICATION_FAILED
+        ):
+            raise Refused(
+                "Discord rejected the token: it is wrong or was revoked. Reset it under Bot in "
+                "the Developer Portal, set DISCORD_BOT_TOKEN and start again."
+            ) from None
+        raise ChinwagError(
+            f"Discord can't be reached ({type(error).__name__}). "
+            "If this lasts, check the network and CHINWAG_DISCORD_API_URL."
+        ) from error

@@ -1,0 +1,131 @@
+"""`chinwag serve` as a process."""
+
+import asyncio
+import json
+import os
+import random
+import sys
+from collections import Counter
+
+import pytest
+
+from chinwag.settings import load_settings
+from chinwag.wiring import open_store
+from tests.standins import Service, eventually
+from tests.standins.discord import TOKEN as DISCORD_TOKEN
+from tests.standins.telegram import TOKEN as TELEGRAM_TOKEN
+
+KILLS = int(os.environ.get("CHINWAG_TEST_KILLS", 2))
+
+needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
+
+
+async def read_log():
+    async with open_store(load_settings()) as store:
+        return await store.log.read()
+
+
+async def health(service):
+    return json.loads((await service.get("/healthz"))[1])
+
+
+@needs_signals
+async def test_one_process_serves_both_platforms_and_outlives_either(
+    telegram, discord, models, cli
+):
+    direct, group, channel = telegram.direct(), telegram.group(), discord.channel()
+    env = models | {"CHINWAG_LOG_LEVEL": "debug"}
+    async with Service(telegram, discord, env=env) as service:
+        assert (await direct.ask("hello from a direct message")).text
+        assert (await group.ask("/chat hello from a group")).text
+        assert (await channel.ask("hello from a channel")).text
+        for room in (group, channel):
+            headline = await room.ask("/headline crime has become")
+            assert headline.text.lower().startswith("crime has become")
+        status, _ = await service.get("/healthz")
+        assert status == 200
+        assert 'events_total{platform="telegram"} 3' in (await service.get("/metrics"))[1]
+
+        await telegram.revoke()
+        await eventually(lambda: "Telegram rejected the token" in service.log)
+        assert "rejected the token" in (await health(service))["telegram"]
+        assert (await service.get("/healthz"))[0] == 503
+
+        discord.fail("send", delay=0.3)
+        for _ in range(3):
+            channel.tell("hello before the end")
+        await eventually(lambda: discord.calls["send"] == 2)
+        assert await service.stop() == 0
+    assert len(channel.replies) == 5
+
+    for announced in ("on cpu|on cuda", "@chinwag_bot", "discord.com/oauth2/authorize?client_id="):
+        assert any(part in service.log for part in announced.split("|"))
+    for private in (TELEGRAM_TOKEN, DISCORD_TOKEN, "hello", "crime", "Traceback"):
+        assert private not in service.log
+    shown = (await asyncio.to_thread(cli, "logs", "show")).stdout
+    for text in ("from a direct message", "from a group", "from a channel", "crime has become"):
+        assert text in shown
+
+
+@pytest.mark.timeout(180 + 20 * KILLS)
+async def test_killed_at_random_moments_it_logs_each_message_once_and_answers_it(telegram, models):
+    dice = random.Random(7)
+    groups = [telegram.group() for _ in range(8)]
+    asked = []
+
+    def ask():
+        group = dice.choice(groups)
+        asked.append((group.key, group.tell(f"hello {len(asked)}", by=dice.randrange(1, 99)).id))
+
+    def answered():
+        return Counter((group.key, r.reply_to) for group in groups for r in group.replies)
+
+    service = Service(telegram, env=models)
+    for _ in range(KILLS):
+        ask()  # while it is down
+        await service.start()
+        for _ in range(dice.randrange(5, 40)):
+            ask()
+            await asyncio.sleep(dice.expovariate(100))
+        await service.kill()
+    async with service:
+        await eventually(lambda: answered().keys() == set(asked))
+
+    logged = [(row.chat, int(row.message_id)) for row in await read_log() if not row.is_bot]
+    assert sorted(logged) == sorted(asked)
+    repeats = answered().total() - len(asked)
+    assert repeats <= KILLS * len(groups)  # a chat has one reply in flight at a time
+    print(f"{KILLS} kills, {len(asked)} messages, {repeats} replies sent twice")
+
+
+@needs_signals
+async def test_each_part_can_be_its_own_process(telegram, discord, models):
+    env = models | telegram.env | discord.env
+    async with (
+        Service(telegram, args=["--only", "telegram"], env=env) as first,
+        Service(args=["--only", "worker"], env=env) as worker,
+    ):
+        assert (await telegram.direct().ask("hello")).text
+        await eventually(lambda: "/healthz" in worker.log)
+        assert await health(worker) == {"ok": True, "database": "ok"}
+        assert (await health(first)).keys() == {"ok", "database", "telegram"}
+        assert await worker.stop() == 0
+    assert not discord.calls
+
+
+async def test_with_only_wrong_tokens_it_says_so_and_stops(telegram, discord, models):
+    wrong = {"TELEGRAM_BOT_TOKEN": "1:wrong-token", "DISCORD_BOT_TOKEN": "wrong-token"}
+    service = Service(telegram, discord, env=models | wrong)
+    await service.launch()
+    assert await service.wait() == 1
+    assert "Telegram rejected the token" in service.log
+    assert "Discord rejected the token" in service.log
+    assert "wrong-token" not in service.log
+    assert "Traceback" not in service.log
+
+
+@pytest.mark.parametrize("args", [[], ["--only", "telegram"]])
+def test_with_no_token_it_says_how_to_get_one(args, cli):
+    result = cli("serve", *args)
+    assert result.exit_code != 0
+    assert "@BotFather" in result.stderr
