@@ -6,7 +6,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from sqlalchemy import Connection
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from core.errors import ChinwagError
 from core.model_folder import INFO
@@ -42,12 +42,12 @@ def is_backup(path: Path) -> bool:
         return False
 
 
-def copy_rows(source: Connection, target: Connection) -> None:
+async def copy_rows(source: AsyncConnection, target: AsyncConnection) -> None:
     """Fill an empty database of the current schema from another, of either kind."""
     for table in metadata.sorted_tables:
-        rows = source.execute(table.select().execution_options(yield_per=5_000))
-        for page in rows.mappings().partitions():
-            target.execute(table.insert(), page)
+        rows = await source.stream(table.select())
+        async for page in rows.mappings().partitions(5_000):
+            await target.execute(table.insert(), [dict(row) for row in page])
 
 
 def _choose_path(destination: Path) -> Path:
@@ -81,7 +81,7 @@ async def _snapshot(database: Database, workspace: Path) -> None:
         try:
             await upgrade_schema(copy, workspace)
             async with copy.write() as target:
-                await source.run_sync(copy_rows, target.sync_connection)
+                await copy_rows(source, target)
         finally:
             await copy.close()
 

@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sqlalchemy import Connection, func, inspect, select, text, update
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from core.errors import ChinwagError
 from core.events import Chat
@@ -22,7 +23,7 @@ from core.store import Store, open_store, schema
 from core.store.backup import DATABASE, FORMAT, MANIFEST, copy_rows, is_backup
 from core.store.database import Database, StoreError
 from core.store.erasure import ErasureRecord
-from core.store.migrate import _upgrade as upgrade
+from core.store.migrate import upgrade
 
 STAGING = ".restoring"
 _MOVED = "moved:"
@@ -71,7 +72,7 @@ async def restore(
             await asyncio.to_thread(_move_models, staging, home)
             if not database.is_sqlite:
                 async with staged.database.read() as source, database.write() as target:
-                    await target.run_sync(_fill_postgres, source.sync_connection, staging)
+                    await _fill_postgres(source, target, staging)
         await database.close()
         if database.is_sqlite:
             await asyncio.to_thread(_swap_sqlite, staging / DATABASE, _file_of(database))
@@ -183,14 +184,14 @@ def _swap_sqlite(new: Path, file: Path) -> None:
     beside.replace(file)
 
 
-def _fill_postgres(target: Connection, source: Connection, staging: Path) -> None:
+async def _fill_postgres(source: AsyncConnection, target: AsyncConnection, staging: Path) -> None:
     """One transaction, which also takes a newer schema back to this version's."""
     tables = schema.metadata.sorted_tables
     names = ", ".join([*(table.name for table in tables), "alembic_version"])
-    target.exec_driver_sql(f"DROP TABLE IF EXISTS {names} CASCADE")
-    upgrade(target, staging)
-    copy_rows(source, target)
+    await target.exec_driver_sql(f"DROP TABLE IF EXISTS {names} CASCADE")
+    await target.run_sync(upgrade, staging)
+    await copy_rows(source, target)
     for table in tables:
         if (id := table.autoincrement_column) is not None:
             sequence = func.pg_get_serial_sequence(table.name, id.name)
-            target.execute(select(func.setval(sequence, func.max(id))))
+            await target.execute(select(func.setval(sequence, func.max(id))))

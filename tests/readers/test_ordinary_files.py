@@ -81,6 +81,8 @@ def test_a_change_of_encoding_names_the_line(read):
         ('{"turns": []}\n{"turns": ' + "[" * 200 + "]" * 200 + "}", "line 2 nests deeper"),
         ('{"personal_information": {}, "x": ' + "[" * 100_000, "deeper than the limit"),
         ("conversations:\n- " + "[" * 5000, "line 2.*(depth|deeper)"),
+        ("{'turns': ['a', 'b']}\n" * 3, "line 1: not valid JSON"),
+        ("<!DOCTYPE html>\n<html>\n", "Export the chat again, as JSON"),
         ("Just some prose.\nIt has no columns.\n", "tab between the message and the reply"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",

@@ -36,7 +36,7 @@ def spreadsheet(*rows):
         spreadsheet(
             ["Our pairs"], [None, "message", "reply"], [None, *PAIRS[0]], [], [3, *PAIRS[1]]
         ),
-        spreadsheet(PAIRS[0], ["How many?", 42]),
+        spreadsheet(["Hi,_x000D_\nyou", "Hello"], ["How many?", 42]),
     ],
     ids=range(12),
 )
@@ -98,7 +98,7 @@ HEADLINES = ["Rain, at Last", '"No" Wins']
     [
         'Rain,  at Last\n\n"No" Wins\n',
         'id,Headline\n1,"Rain, at Last"\n2,Unknown\n3,\n4,"""No"" Wins"\n',
-        'News\nTITLE;year\nRain, at Last;2020\n"No" Wins;2021\n',
+        'Headlines\nTITLE;year\nRain, at Last;2020\n"No" Wins;2021\n',
         'headline\nRain, at Last\n"""No"" Wins"\n',
         'title\theadline\nDr\tRain, at Last\nMs\t"No" Wins\n',
         '{"text": "Rain, at Last"}\n{"Title": "\\"No\\" Wins"}\n',

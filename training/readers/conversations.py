@@ -12,7 +12,7 @@ from training.readers.discord import is_discord, read_discord
 from training.readers.options import ReadOptions
 from training.readers.pair_tables import read_pair_table
 from training.readers.records import is_json, read_records
-from training.readers.source import Source
+from training.readers.source import Source, UnknownFormat
 from training.readers.speakers import Speakers
 from training.readers.telegram import is_telegram, read_telegram
 from training.readers.whatsapp import is_whatsapp, read_whatsapp
@@ -30,6 +30,8 @@ def conversations_in(
         tally.has_private_talk = True
         threads = pair_messages(_messages(source, tally, options, speakers), tally)
         return (thread.conversation() for thread in threads)
+    if source.head[:14].lower().startswith(("<!doctype html", "<html")):
+        raise UnknownFormat(f"{source} is a web page. Export the chat again, as JSON.")
     if is_convokit(source):
         return read_convokit(source, tally, speakers)
     if is_json(source):

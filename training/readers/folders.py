@@ -10,7 +10,7 @@ from training.readers.source import Source
 from training.tally import Tally
 
 _HIDDEN = re.compile(r"\.|~\$|__MACOSX$")
-_NOTES = re.compile(r"(readme|licen[cs]es?|copying)\b", re.IGNORECASE)
+_NOTES = re.compile(r"(readme|licen[cs]es?|copying)\b|.*\.(css|js|py|sh)$", re.IGNORECASE)
 _METADATA = ("speakers.json", "users.json", "conversations.json", "corpus.json", "index.json")
 # Telegram and WhatsApp save the files that people sent each other beside the talk itself.
 _HAS_ATTACHMENTS = ("result.json", "_chat.txt")
@@ -49,7 +49,7 @@ def _walk(folder: Path | zipfile.Path, tally: Tally) -> Iterator[Source]:
         if _HIDDEN.match(entry.name):
             continue
         if _NOTES.match(entry.name):
-            tally.skip("readme or licence", entry)
+            tally.skip("readme, licence or code", entry)
         elif entry.name in _METADATA and (folder / "utterances.jsonl").exists():
             tally.skip("file of metadata", entry)
         elif has_attachments and _ATTACHMENT.match(entry.name):

@@ -13,7 +13,10 @@ from training.readers.source import Place, Source, UnknownFormat
 from training.tally import Tally
 from training.turns import split_at_blanks, tidy
 
-_JSON_START = re.compile(r'(?:\[\s*)*(?:\{\s*["}]|\[\s*"(?:[^"\\\n]|\\.)*+"\s*[,\]]|\[\[|\[\s*\])')
+_JSON_START = re.compile(
+    r"""(?:\[\s*+)*+\{\s*(?:["'“}]|\w+\s*:)"""  # an object, even one that will prove invalid
+    r"""|(?:\[\s*+)++(?:"(?:[^"\\\n]|\\.)*+"\s*[,\]]|\]|$)"""  # a list of turns
+)
 _TURNS_KEYS = ("turns", "conversations", "conversation", "messages", "dialog", "dialogue", "data")
 _UNSPOKEN_ROLES = ("system", "developer", "tool", "function", "function_call", "observation")
 _GIVE_UP_AFTER = 100  # records, if none of them is a conversation

@@ -65,14 +65,14 @@ def column_name(cell: str) -> str:
 
 
 def find_header(source: Source, is_header: Callable[[list[str]], bool]) -> Header | None:
-    """The row near the top whose column names pass the test, under the separator that fits."""
+    """The widest row near the top whose column names pass the test, under any separator."""
     found = [
         Header(separator, number, names)
         for separator in dict.fromkeys([",", *separators_in(source)])
         for number, cells in sample_rows(source, separator, _HEADER_WITHIN)
         if is_header(names := [column_name(cell) for cell in cells])
     ]
-    return min(found, key=lambda header: (header.line, -len(header.names)), default=None)
+    return min(found, key=lambda it: (-sum(map(bool, it.names)), it.line), default=None)
 
 
 def body_rows(source: Source, header: Header, tally: Tally, unit: str = "rows") -> Iterator[Row]:
@@ -147,6 +147,7 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
 
 def _sheet_rows(source: Source) -> Iterator[Row]:
     from openpyxl import load_workbook
+    from openpyxl.utils.escape import unescape
 
     with source.open_bytes() as file:
         try:
@@ -157,6 +158,6 @@ def _sheet_rows(source: Source) -> Iterator[Row]:
             for sheet in workbook.worksheets:
                 sheet.reset_dimensions()
                 for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-                    yield number, ["" if cell is None else str(cell) for cell in row]
+                    yield number, ["" if cell is None else unescape(str(cell)) for cell in row]
         except ParseError as error:
             raise ChinwagError(f"{source} is damaged. Save it again.") from error

@@ -29,7 +29,7 @@ _PLACEHOLDER = re.compile(
     """,
     re.VERBOSE | re.DOTALL,
 )
-_EDITED = re.compile(r" <[^\W\d][^<>\n]*(?:edit|bearbeitet|modifi|измен|编辑|編輯)[^<>\n]*>$")
+_EDITED = re.compile(r" <[^<>\n]{1,40}(?:edit|bearbeitet|modifi|измен|编辑|編輯)[^<>\n]{0,20}>$")
 _NOTICES = re.compile(
     r"This message was deleted|You deleted this message|Missed (?:group )?(?:voice|video) call"
     r"|Waiting for this message|Messages and calls are end-to-end encrypted\..*"
