@@ -16,6 +16,7 @@ from training.conversation import Conversation
 
 
 def pytest_configure():
+    os.environ.setdefault("OMP_NUM_THREADS", "1")  # tiny models only lose by more
     sys.addaudithook(refuse_other_hosts)
     logging.getLogger("torch.__trace").disabled = True  # thousands of empty records an export
 

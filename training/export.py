@@ -112,7 +112,7 @@ def _quantise_products(graph: ir.Graph, weight: ir.Value) -> list[ir.Value]:
     """Rewrite each `linear(x, weight)`, which is exported as Gemm or as Transpose and MatMul."""
     if weight.shape is None or len(weight.shape) != 2:
         return []
-    outputs, inputs = weight.shape
+    outputs, inputs = weight.shape.numpy()
     int8 = ir.val(f"{weight.name}{INT8}", ir.DataType.INT8, [inputs, outputs])
     scale = ir.val(f"{weight.name}{SCALE}", ir.DataType.FLOAT, [outputs])
     for user in weight.consumers():

@@ -59,11 +59,13 @@ def _mix_in_own_guesses(
     """Scheduled sampling: keep each true input by chance, else feed back the best guess."""
     hidden, _, keys, values = network.encode(source, ages)
     visible = torch.block_diag(*(source != PAD).unsqueeze(1))
-    state = [hidden, visible, visible.float()]
+    attended = visible.float()
     mixed = inputs.clone()
     for position in range(1, inputs.shape[1]):
         tokens = mixed[:, position - 1]
-        _, guesses, _, *state = network.step(tokens, tokens, tokens[:1], *state, keys, values)
+        _, guesses, _, hidden, *_ = network.step(
+            tokens, tokens, tokens[:1], hidden, visible, attended, keys, values
+        )
         is_forced = torch.rand(len(tokens), device=tokens.device) < teacher_forcing
         mixed[:, position] = inputs[:, position].where(is_forced, guesses[:, 0])
     return mixed

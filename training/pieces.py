@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from sentencepiece import SentencePieceTrainer
-from sentencepiece.sentencepiece_model_pb2 import ModelProto
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from core.vocabulary import END, FIRST_PIECE, PAD, SPACE_MARK, START, UNUSED, Vocabulary
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -66,13 +67,12 @@ def set_up(corpus: Corpus, options: Options, held_out: Iterable[Item] | None = N
     by_heart = corpus.examples < (
         BY_HEART_PAIRS_FROM_SCRATCH if from_scratch else BY_HEART_EXAMPLES
     )
+    items = corpus.split()
     if held_out is not None or by_heart:
-        items = [((item, False) for item in corpus), ((item, True) for item in held_out or ())]
-    else:
-        items = [corpus.split()]
+        items = chain(zip(corpus, repeat(False)), zip(held_out or (), repeat(True)))
     sides = [_no_examples(corpus.kind, vocabulary, network.shape) for _ in range(2)]
     shown: list[list[Item]] = [[], []]
-    for item, is_held_out in (pair for pairs in items for pair in pairs):
+    for item, is_held_out in items:
         sides[is_held_out].add(item)  # type: ignore[arg-type]
         if len(shown[is_held_out]) < KEPT_FOR_REPORT:
             shown[is_held_out].append(item)
@@ -98,7 +98,8 @@ def _shape(corpus: Corpus, vocabulary: int, unit: Unit, options: Options) -> Sha
         shape = LanguageModelShape(vocabulary, 192, 384, attention=16 if options.attention else 0)
     else:
         shape = LanguageModelShape(vocabulary, 96, 320, 0 if options.attention is False else 16)
-    return replace(shape, **{**options.sizes, "vocabulary": vocabulary})
+    sizes: dict[str, Any] = {**options.sizes, "vocabulary": vocabulary}
+    return replace(shape, **sizes)
 
 
 def _grown(base: StoredModel, vocabulary: Vocabulary) -> Network:

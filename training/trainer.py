@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -144,7 +145,7 @@ def _optimisers(network: Network, plan: Plan) -> list[torch.optim.Optimizer]:
             tables.append(parameter)
         else:
             matrices.append(parameter)
-    groups = [{"params": tables}, {"params": vectors, "weight_decay": 0.0}]
+    groups: list[dict[str, Any]] = [{"params": tables}, {"params": vectors, "weight_decay": 0.0}]
     return [
         Muon(matrices, plan.learning_rate, plan.weight_decay, fast_dtype(matrices[0].device)),
         torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=plan.weight_decay, fused=True),

@@ -1,18 +1,14 @@
 """`chinwag train`."""
 
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
 from chinwag.commands import data
 from chinwag.commands.options import DeviceOption, SeedOption
 from core.errors import ChinwagError
-
-if TYPE_CHECKING:
-    from training.trainer import History
 
 
 def train(
@@ -80,7 +76,9 @@ def train(
         if base == "starter":
             parent = starter_for(kind, " ".join(corpus.sample(50_000)))
 
-        from training.run import train_model  # torch comes last, so that mistakes show at once
+        # torch is imported last, so that mistakes show at once.
+        from training.progress import progress_bar
+        from training.run import train_model
         from training.setup import Options
 
         options = Options(
@@ -94,33 +92,3 @@ def train(
     result = f"{score:.2f} bits per byte on held-out data" if score else "learned by heart"
     command = {"chat": "chat", "headline": "headline", "text": "write"}[kind]
     print(f"Wrote {out}: {result}. See {out / REPORT}, or try: chinwag {command} --model {out}")
-
-
-@contextmanager
-def progress_bar() -> Iterator[Callable[["History"], None]]:
-    """A live bar in a terminal, and a line for each tenth of the run anywhere else."""
-    from datetime import timedelta
-
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TaskProgressColumn
-
-    console = Console(stderr=True)
-    tenths = -1
-    with Progress(BarColumn(), TaskProgressColumn(), "{task.description}", console=console) as bar:
-        task = bar.add_task("preparing", total=1)
-
-        def on_step(history: "History") -> None:
-            nonlocal tenths
-            recent = [loss for _, loss in history.training[-20:]]
-            left = timedelta(seconds=round(history.seconds * (1 / history.progress - 1)))
-            status = f"loss {sum(recent) / len(recent):.2f}"
-            if history.validation:
-                status += f", validation {history.validation[-1][1]:.2f}"
-            status += f", {left} left" if history.progress < 1 else ", saving"
-            if tenths < 0 and history.steps > 1:
-                console.print(f"Resuming from step {history.steps - 1}.")
-            if tenths < (tenths := int(history.progress * 10)) and not console.is_terminal:
-                console.print(f"{history.progress:4.0%} {status}")
-            bar.update(task, completed=history.progress, description=status)
-
-        yield on_step

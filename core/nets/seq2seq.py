@@ -1,6 +1,6 @@
 """The chat network: a GRU encoder-decoder with attention."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -78,7 +78,7 @@ class Seq2Seq(nn.Module):
         self.shape = shape
         self.lexicon = Lexicon(shape.vocabulary, shape.embedding)
         self.encoder = Encoder(shape)
-        self.layers = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.layers))
+        self.layers: Any = nn.ModuleList(DecoderLayer(shape) for _ in range(shape.layers))
         self.matcher = Matcher(shape.vocabulary, shape.matcher, shape.context_turns)
         self.dropout = SequenceDropout()
 

@@ -40,7 +40,7 @@ def write_pairs(pairs):
 
 
 def test_default_flags_learn_a_small_file_by_heart(cli):
-    pairs = dict(line.split("\t") for line in TWENTY_PAIRS.read_text("utf-8").splitlines())
+    pairs = dict(line.split("\t") for line in TWENTY_PAIRS.read_text("utf-8").splitlines()[1:])
     pairs["你好！"] = "你好，有什么可以帮您的吗？"
     write_pairs(pairs.items())
     outcome = cli("train", "chat", "pairs.tsv", "--out", "model")

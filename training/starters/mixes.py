@@ -35,7 +35,7 @@ def everyday(paths: list[Path], held_out: bool | None = None) -> Iterator[Conver
 def background(data: Path, shares: Mapping[str, float]) -> Iterator[Conversation]:
     """A share of each named public corpus."""
     for name, share in shares.items():
-        for conversation in read_conversations([data / f"{name}.jsonl.gz"], Tally()):
+        for conversation in read_conversations([data / name], Tally()):
             turns = conversation.turns
             targets = tuple(
                 index
