@@ -26,6 +26,7 @@ def backup(
 
     typer.echo(asyncio.run(run()))
     typer.echo(
+        f"Backed up {settings.home}.\n"
         f"The key ({'CHINWAG_KEY' if settings.key else settings.key_file}) is not in the backup, "
         "and restoring needs it. Keep a copy of it, apart from your backups.",
         err=True,
