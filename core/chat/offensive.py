@@ -26,7 +26,7 @@ _LEET = (
 _CHUNK_EDGES = re.compile(r"^[^\w$@]+|[^\w$*]+$")
 _LETTERS = re.compile(r"[a-z]+")
 _SPELLING = re.compile(r"[a-z0-9@$!|+*]+")
-_REPEATS = re.compile(r"(.)\1+")
+_AMOUNT = re.compile(r"\W*[\d,.]+k\W*")
 _HAN = re.compile(f"[{HAN}]")
 _CLAUSE_END = re.compile(r"[,.!?;:。、\n]")
 _NOT_WRITING = re.compile(r"[\W_]+")
@@ -35,7 +35,7 @@ _NOT_WRITING = re.compile(r"[\W_]+")
 @dataclass(frozen=True, slots=True)
 class _Lists:
     words: dict[str, str]  # by their spelling without doubled letters
-    stems: tuple[str, ...]
+    stems: dict[str, str]  # likewise
     phrases: re.Pattern[str]
     chinese: re.Pattern[str]
     innocent: re.Pattern[str]
@@ -57,7 +57,7 @@ def is_offensive(text: str) -> bool:
             return True
         plain = _HAN.sub(" ", plain)
     plain = lists.innocent.sub("/", plain)
-    if lists.phrases.search(plain.translate(_LEET[0])) or lists.phrases.search(plain):
+    if any(map(lists.phrases.search, {plain, plain.translate(_LEET[0])})):
         return True
     chunks = plain.split()
     return any(map(_is_offensive_chunk, chunks)) or any(map(_hides_a_word, _spelled_out(chunks)))
@@ -87,7 +87,7 @@ def _hides_a_word(run: str) -> bool:
 def _is_offensive_chunk(chunk: str) -> bool:
     """Try each reading of what stands between two spaces."""
     readings = _LETTERS.findall(chunk)
-    if not readings:
+    if not readings or _AMOUNT.fullmatch(chunk):
         return False
     for part in chunk.split("'"):  # "who're" is two words
         spelling = "".join(_SPELLING.findall(_CHUNK_EDGES.sub("", part)))
@@ -99,15 +99,16 @@ def _is_offensive_chunk(chunk: str) -> bool:
 def _is_listed(word: str) -> bool:
     lists = _lists()
     if "*" in word.rstrip("*") or word.endswith("**"):
-        return any(_fits_mask(word, it) for it in (*lists.words.values(), *lists.stems))
-    squeezed = _REPEATS.sub(r"\1", word)
+        return any(_fits_mask(word, it) for it in (*lists.words.values(), *lists.stems.values()))
+    squeezed = _squeeze(word)
     listed = lists.words.get(squeezed)
     if listed is not None and _has_all_letters(word, listed):
         return True
-    return any(
-        _REPEATS.sub(r"\1", stem) in squeezed and _has_all_letters(word, stem)
-        for stem in lists.stems
-    )
+    return any(key in squeezed and _has_all_letters(word, it) for key, it in lists.stems.items())
+
+
+def _squeeze(word: str) -> str:
+    return "".join(letter for letter, _ in groupby(word))
 
 
 def _has_all_letters(word: str, listed: str) -> bool:
@@ -134,8 +135,8 @@ def _lists() -> _Lists:
 
     plurals = [it + ("es" if it[-1] in "sx" else "s") for it in section["words"]]
     return _Lists(
-        words={_REPEATS.sub(r"\1", it): it for it in plurals + section["words"]},
-        stems=tuple(section["stems"]),
+        words={_squeeze(it): it for it in plurals + section["words"]},
+        stems={_squeeze(it): it for it in section["stems"]},
         phrases=any_of(section["phrases"]),
         chinese=any_of(section["chinese"]),
         innocent=any_of(section["innocent"]),

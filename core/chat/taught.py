@@ -44,6 +44,7 @@ _FILLER = _set_of(
 _PRONOUNS = _set_of("i me my you your we he she they his her their 他 她")
 _ASKING = _set_of("what when where who why how")
 _NEGATIONS = _set_of("not no never least without 不 没 别")
+_SMALL_WORDS = _PRONOUNS | _ASKING | _NEGATIONS
 
 Gist = tuple[str, ...]
 
@@ -111,8 +112,8 @@ def _mean_the_same(taught: Gist, heard: Gist) -> bool:
     if (missing and extra) or len(missing + extra) > 1:
         return False
     if not missing and not extra:
-        return _pronouns(taught) == _pronouns(heard) or not is_chinese("".join(taught))
-    shared = [word for word in taught if word not in {*missing, *_ASKING, *_PRONOUNS}]
+        return _pronouns(taught) == _pronouns(heard)
+    shared = [word for word in taught if word not in {*missing, *_SMALL_WORDS}]
     weight = sum(0.5 if is_chinese(word) else 1 for word in shared)
     if (missing + extra)[0] in _ASKING:
         return weight >= 2 or (weight >= 1 and (missing + extra)[0] == "what" and not extra)
@@ -129,12 +130,14 @@ def _pronouns(gist: Gist) -> list[str]:
 
 
 def _is_typo(word: str, other: str) -> bool:
-    shorter = min(len(word), len(other))
-    if _is_slip(word, other) or word + "s" == other or other + "s" == word:
+    """Or another form of the same word. Short words are too alike for much leeway: cat, car."""
+    short, long = sorted((word, other), key=len)
+    if _is_slip(short, long) or long in (short + "s", short + "ing", short + "ed"):
         return True
-    if word[0] != other[0] or shorter < (5 if len(word) == len(other) else 3):
+    is_risky = len(short) == len(long) or long.startswith(short)
+    if short[0] != long[0] or len(short) < (5 if is_risky else 3):
         return False
-    return OSA.distance(word, other) <= (2 if shorter >= 8 else 1)
+    return OSA.distance(short, long) <= (2 if len(short) >= 8 else 1)
 
 
 def _is_slip(word: str, other: str) -> bool:

@@ -15,7 +15,7 @@ from core.store.erasure import Erasure
 from core.store.history import History
 from core.store.jobs import Jobs
 from core.store.log import Log
-from core.store.migrate import migrate
+from core.store.migrate import upgrade_schema
 from core.store.retention import Retention
 from core.store.rules import Rules
 from core.store.schema import meta
@@ -49,8 +49,7 @@ class Store:
 
     async def ping(self) -> None:
         """Raise StoreError unless the database answers."""
-        async with self.database.read() as connection:
-            await connection.scalar(_FINGERPRINT)
+        await self.database.fetch(_FINGERPRINT)
 
 
 @asynccontextmanager
@@ -70,7 +69,7 @@ async def open_store(
         ) from None
     database = Database(database_url, home)
     try:
-        await migrate(database, home / COPIES)
+        await upgrade_schema(database, home / COPIES)
         cipher = await _unlock(database, key, key_file)
         store = Store(database, cipher, home, discord_training_permitted=discord_training_permitted)
         try:

@@ -1,4 +1,4 @@
-"""Group commit: calls that arrive while one transaction runs share the next."""
+"""Calls that arrive while one query or commit is under way share the next."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence

@@ -10,6 +10,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from core.events import Chat
 from core.store import schema
+from core.store.batching import Batcher
 from core.store.database import Database
 from core.store.schema import chats, consents, messages, versions
 
@@ -39,17 +40,16 @@ class Chats:
         self._home = home
         self._add = database.insert(chats).on_conflict_do_nothing()
         self._find = select(chats).where(chats.c.chat.in_(bindparam("keys", expanding=True)))
+        self._finder = Batcher(self._find_all)
 
     async def get(self, chat: Chat) -> ChatRecord:
         return await self.find(chat.key) or ChatRecord(chat)
 
     async def find(self, key: str) -> ChatRecord | None:
-        async with self._database.read() as connection:
-            return (await self.read(connection, [key])).get(key)
+        return await self._finder(key)
 
     async def all(self) -> list[ChatRecord]:
-        async with self._database.read() as connection:
-            rows = await connection.execute(select(chats).order_by(chats.c.chat))
+        rows = await self._database.fetch(select(chats).order_by(chats.c.chat))
         return [self._record(*row) for row in rows]
 
     async def configure(self, chat: Chat, settings: ChatSettings) -> None:
@@ -93,6 +93,9 @@ class Chats:
                 if "chat" in table.c:
                     moved = update(table).where(table.c.chat == old.key)
                     await connection.execute(moved.values(chat=new.key))
+            # So that erasures under the new id reach a backup that was made under the old one.
+            trail = self._database.insert(schema.meta).on_conflict_do_nothing()
+            await connection.execute(trail, {"name": f"moved:{old.key}", "value": new.key})
 
     async def add(self, connection: AsyncConnection, *added: Chat) -> None:
         rows = [
@@ -104,6 +107,11 @@ class Chats:
     async def read(self, connection: AsyncConnection, keys: list[str]) -> dict[str, ChatRecord]:
         rows = await connection.execute(self._find, {"keys": keys})
         return {row.chat: self._record(*row) for row in rows}
+
+    async def _find_all(self, keys: list[str]) -> list[ChatRecord | None]:
+        rows = await self._database.fetch(self._find, {"keys": keys})
+        found = {row.chat: self._record(*row) for row in rows}
+        return [found.get(key) for key in keys]
 
     async def _set(self, chat: Chat, **values: str | None) -> None:
         async with self._database.write() as connection:

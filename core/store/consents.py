@@ -9,7 +9,7 @@ from core.events import TERMINAL, TERMINAL_USER, Chat
 from core.store.chats import Chats
 from core.store.cipher import Cipher
 from core.store.database import Database
-from core.store.schema import consents, erasures, messages, now
+from core.store.schema import EPOCH, consents, erasures, messages, now
 
 # Withdrawing resets the group's voice, so whoever does that twice in this time sits it out.
 COOLING_OFF = timedelta(days=30)
@@ -68,16 +68,14 @@ class Consents:
 
     async def given(self, chat: Chat) -> dict[str, Consent]:
         if chat.key == TERMINAL.key:
-            always = datetime.fromtimestamp(0, now().tzinfo)
-            return {TERMINAL_USER: Consent(False, always, always)}
+            return {TERMINAL_USER: Consent(False, EPOCH, EPOCH)}
         if not self.may_learn_on(chat.platform):
             return {}
         query = select(consents).where(consents.c.chat == chat.key)
-        async with self._database.read() as connection:
-            return {
-                row.person: Consent(row.covers_listening, row.given_at, row.counts_from)
-                for row in await connection.execute(query)
-            }
+        return {
+            row.person: Consent(row.covers_listening, row.given_at, row.counts_from)
+            for row in await self._database.fetch(query)
+        }
 
     async def learnable(self, chat: Chat) -> dict[str, Consent]:
         """The people whose messages, votes and taught replies may be trained on right now."""

@@ -1,14 +1,14 @@
 """Connections to SQLite or PostgreSQL, and their failures in words."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import URL, Table, event, exc, make_url, update
-from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
+from sqlalchemy import URL, Executable, Row, Table, event, exc, make_url, update
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from core.errors import ChinwagError
 from core.store.schema import chats
@@ -40,23 +40,25 @@ class Database:
     def __init__(self, url: str | None, home: Path) -> None:
         self.url = _parse(url, home)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
-        self._engine = create_async_engine(
-            self.url,
-            hide_parameters=True,
-            pool_size=2 if self.is_sqlite else 8,
-            max_overflow=0,
-            pool_pre_ping=not self.is_sqlite,
-            connect_args={"timeout": LOCK_WAIT_SECONDS},
+        self._engine = self._create_engine()
+        self._lookups = self._create_engine(
+            isolation_level="AUTOCOMMIT", skip_autocommit_rollback=True
         )
         self._insert = import_module(f"sqlalchemy.dialects.{self.url.get_backend_name()}").insert
         # SQLite makes a second writer sleep and poll, which is slower than queueing here.
         self._one_writer = asyncio.Lock() if self.is_sqlite else nullcontext()
-        if self.is_sqlite:
-            event.listen(self._engine.sync_engine, "connect", _configure_sqlite)
 
     def insert(self, table: Table) -> Any:
         """An INSERT with the ON CONFLICT clauses that both databases have."""
         return self._insert(table)
+
+    async def fetch(
+        self, query: Executable, parameters: Mapping[str, object] | None = None
+    ) -> Sequence[Row[*tuple[Any, ...]]]:
+        """One quick query. It opens no transaction, and never waits behind a long `read`."""
+        with self._explained():
+            async with self._lookups.connect() as connection:
+                return (await connection.execute(query, parameters)).all()
 
     @asynccontextmanager
     async def read(self) -> AsyncIterator[AsyncConnection]:
@@ -76,6 +78,21 @@ class Database:
 
     async def close(self) -> None:
         await self._engine.dispose()
+        await self._lookups.dispose()
+
+    def _create_engine(self, **options: Any) -> AsyncEngine:
+        engine = create_async_engine(
+            self.url,
+            hide_parameters=True,
+            pool_size=3,
+            max_overflow=0,
+            pool_pre_ping=not self.is_sqlite,
+            connect_args={"timeout": LOCK_WAIT_SECONDS},
+            **options,
+        )
+        if self.is_sqlite:
+            event.listen(engine.sync_engine, "connect", _configure_sqlite)
+        return engine
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import Row, Select, and_, bindparam, func, select
 
 from core.events import Chat
+from core.store.batching import Batcher
 from core.store.cipher import Cipher
 from core.store.database import Database
 from core.store.log import Said
@@ -56,13 +57,15 @@ _UP_TO = _RECENT.where(
     )
     .scalar_subquery()
 )
-_VOTED_DOWN = select(messages.c.text).where(
-    messages.c.id.in_(
-        select(votes.c.reply)
-        .where(votes.c.chat == bindparam("chat"), votes.c.prompt_digest == bindparam("digest"))
-        .group_by(votes.c.reply)
-        .having(func.sum(votes.c.value) < 0)
+_VOTED_DOWN = (
+    select(votes.c.chat, votes.c.prompt_digest, messages.c.text)
+    .join(messages)
+    .where(
+        votes.c.chat.in_(bindparam("chats", expanding=True)),
+        votes.c.prompt_digest.in_(bindparam("digests", expanding=True)),
     )
+    .group_by(votes.c.chat, votes.c.prompt_digest, messages.c.id)
+    .having(func.sum(votes.c.value) < 0)
 )
 
 
@@ -92,6 +95,7 @@ class History:
     def __init__(self, database: Database, cipher: Cipher) -> None:
         self._database = database
         self._cipher = cipher
+        self._vetoes = Batcher(self._find_vetoes)
 
     async def recent(
         self, chat: Chat, thread_id: str | None, up_to: str | None = None
@@ -123,21 +127,24 @@ class History:
 
     async def votes(self, chat: Chat) -> list[Vote]:
         query = select(votes.c.reply, votes.c.person, votes.c.value).where(votes.c.chat == chat.key)
-        async with self._database.read() as connection:
-            return [Vote(*row) for row in await connection.execute(query)]
+        return [Vote(*row) for row in await self._database.fetch(query)]
 
     async def voted_down(self, chat: Chat, prompt_key: str) -> list[str]:
         """The replies to this message that have more thumbs down than up."""
-        named = {"chat": chat.key, "digest": self._cipher.digest("prompt", prompt_key)}
-        async with self._database.read() as connection:
-            texts = await connection.scalars(_VOTED_DOWN, named)
-        return [self._cipher.decrypt(text) for text in texts]
+        return await self._vetoes((chat.key, self._cipher.digest("prompt", prompt_key)))
+
+    async def _find_vetoes(self, prompts: list[tuple[str, str]]) -> list[list[str]]:
+        keys, digests = zip(*prompts, strict=True)
+        rows = await self._database.fetch(_VOTED_DOWN, {"chats": keys, "digests": digests})
+        return [
+            [self._cipher.decrypt(row.text) for row in rows if row[:2] == prompt]
+            for prompt in prompts
+        ]
 
     async def _exchanges(
         self, query: Select[*tuple[Any, ...]], chat: Chat, **named: str | None
     ) -> list[Exchange]:
-        async with self._database.read() as connection:
-            rows = await connection.execute(query, {"chat": chat.key, **named})
+        rows = await self._database.fetch(query, {"chat": chat.key, **named})
         return [self._exchange(row) for row in rows]
 
     def _exchange(self, row: Row[*tuple[Any, ...]]) -> Exchange:

@@ -24,6 +24,7 @@ CHAT_RETRAINS_PER_HOUR = 3
 RETRAINS_PER_HOUR = 12
 PRESUMED_DEAD = timedelta(seconds=60)  # without a heartbeat
 
+_ONE_CLAIMANT = update(meta).where(meta.c.name == "key_fingerprint").values(value=meta.c.value)
 _JOBS = select(jobs, chats.c.is_direct, chats.c.server_id).join(chats, chats.c.chat == jobs.c.chat)
 
 
@@ -69,7 +70,7 @@ class Jobs:
             waiting = waiting.where(jobs.c.id == job_id)
         lost = "The retrain was interrupted, so nothing has changed. /retrain starts it again."
         async with self._database.write() as connection:
-            await connection.execute(update(meta).values(value=meta.c.value))  # one claimant
+            await connection.execute(_ONE_CLAIMANT)
             dead = update(jobs).where(running, jobs.c.alive_at < now() - PRESUMED_DEAD)
             await connection.execute(dead.values(state="failed", notice=self._cipher.encrypt(lost)))
             if await connection.scalar(select(jobs.c.id).where(running)):

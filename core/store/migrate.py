@@ -15,7 +15,7 @@ MIGRATIONS = Path(__file__).with_name("migrations")
 POSTGRES_LOCK = 0x6368696E  # any number that every process agrees on
 
 
-async def migrate(database: Database, copies: Path) -> None:
+async def upgrade_schema(database: Database, copies: Path) -> None:
     async with database.read() as connection:
         if await connection.run_sync(_revision) == schema.REVISION:
             return
@@ -25,7 +25,7 @@ async def migrate(database: Database, copies: Path) -> None:
             if database.is_sqlite
             else f"SELECT pg_advisory_xact_lock({POSTGRES_LOCK})"
         )
-        await connection.run_sync(_upgrade, copies)
+        await connection.run_sync(upgrade, copies)
 
 
 def copy_to_sqlite(source: Connection, path: Path) -> None:
@@ -53,7 +53,7 @@ def _revision(connection: Connection) -> str | None:
     return connection.scalar(text("SELECT version_num FROM alembic_version"))
 
 
-def _upgrade(connection: Connection, copies: Path) -> None:
+def upgrade(connection: Connection, copies: Path) -> None:
     revision = _revision(connection)
     if revision == schema.REVISION:  # another process did it while this one waited
         return

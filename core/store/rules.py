@@ -44,8 +44,7 @@ class Rules:
         """Oldest first. On Discord they hold for the server, so some were taught elsewhere."""
         where = taught.c.chat == chat.key if taught_here else taught.c.scope == chat.scope
         columns = (taught.c.message, taught.c.reply, taught.c.person, taught.c.taught_at)
-        async with self._database.read() as connection:
-            rows = await connection.execute(select(*columns).where(where).order_by(taught.c.id))
+        rows = await self._database.fetch(select(*columns).where(where).order_by(taught.c.id))
         decrypt = self._cipher.decrypt
         return [Lesson(decrypt(message), decrypt(reply), *rest) for message, reply, *rest in rows]
 
@@ -57,8 +56,7 @@ class Rules:
 
     async def blocked(self, chat: Chat) -> list[str]:
         query = select(blocked.c.phrase).where(blocked.c.scope == chat.scope).order_by(blocked.c.id)
-        async with self._database.read() as connection:
-            return [self._cipher.decrypt(phrase) for phrase in await connection.scalars(query)]
+        return [self._cipher.decrypt(phrase) for (phrase,) in await self._database.fetch(query)]
 
     async def _put(self, table: Table, chat: Chat, key: str, **values: object) -> None:
         values["chat"] = chat.key

@@ -20,6 +20,7 @@ from sqlalchemy import (
 )
 
 REVISION = "0001"  # the newest migration
+EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 class Moment(TypeDecorator[datetime]):

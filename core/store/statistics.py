@@ -7,7 +7,7 @@ from sqlalchemy import func, select, true
 
 from core.events import TERMINAL, Chat
 from core.store.database import Database
-from core.store.schema import consents, jobs, messages, now, taught, votes
+from core.store.schema import EPOCH, consents, jobs, messages, now, taught, votes
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +62,7 @@ class Statistics:
             jobs.c.chat == chat.key, jobs.c.state == "done"
         )
         async with self._database.read() as connection:
-            since = await connection.scalar(last_run) or datetime.fromtimestamp(0, now().tzinfo)
+            since = await connection.scalar(last_run) or EPOCH
             written, liked, lessons = (
                 select(func.count())
                 .select_from(table)
