@@ -12,7 +12,9 @@ from chinwag.commands import (
     doctor,
     evaluate,
     logs,
+    models,
     reply,
+    retrain,
     serve,
     train,
     writing,
@@ -35,11 +37,13 @@ def build_app() -> typer.Typer:
     app.command()(writing.write)
     app.command()(train.train)
     app.command("eval")(evaluate.evaluate)
+    app.command()(retrain.retrain)
     app.command()(doctor.doctor)
     app.command()(backup.backup)
     app.command()(backup.restore)
     app.add_typer(data.app, name="data")
     app.add_typer(logs.app, name="logs")
+    app.add_typer(models.app, name="models")
     return app
 
 

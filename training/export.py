@@ -95,7 +95,9 @@ def _without_weights(model: ir.Model, weight_names: set[str]) -> list[str]:
         graph.inputs.remove(weight)
 
     derived = [value for weight in weights for value in _quantise_products(graph, weight)]
-    used = [value for value in weights + derived if value.uses()]
+    for weight in weights:
+        _lend_if_table(graph, weight)
+    used = [value for value in weights + derived if value.uses() and not value.is_graph_input()]
     for value in used:
         assert value.dtype is not None and value.shape is not None
         value.const_value = ir.ExternalTensor(
@@ -129,3 +131,18 @@ def _quantise_products(graph: ir.Graph, weight: ir.Value) -> list[ir.Value]:
         if user.op_type == "Transpose":
             graph.remove(user, safe=True)
     return [int8, scale]
+
+
+def _lend_if_table(graph: ir.Graph, weight: ir.Value) -> None:
+    """An embedding table stays a float16 input, shared by all the graphs."""
+    lookups = weight.consumers()
+    if not str(weight.name).endswith("table") or not lookups:
+        return
+    weight.dtype = ir.DataType.FLOAT16
+    graph.inputs.append(weight)
+    for lookup in lookups:
+        narrow = ir.node("Gather", lookup.inputs, lookup.attributes)
+        wide = ir.node("Cast", narrow.outputs, {"to": ir.DataType.FLOAT})
+        ir.convenience.replace_nodes_and_values(
+            graph, lookup, [lookup], [narrow, wide], lookup.outputs, wide.outputs
+        )

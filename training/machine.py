@@ -1,22 +1,14 @@
 """Getting the most out of the machine that trains."""
 
-import ctypes
-import platform
-
 import torch
 
+from core.allocator import keep_freed_memory
 from core.generation.hardware import usable_cores
-
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def prepare_process() -> None:
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
-    if platform.libc_ver()[0] == "glibc":
-        # By default each step's large tensors go back to the kernel, to be faulted in again.
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(M_TRIM_THRESHOLD, 256 << 20)
+    keep_freed_memory()
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

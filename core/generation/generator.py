@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from core.allocator import return_freed_memory, share_one_heap
 from core.generation.hardware import resolve_device
 from core.generation.headlines import write_headlines
 from core.generation.options import Decoding, Device
@@ -37,6 +38,7 @@ class Generator:
 
     def __init__(self, device: Device = "auto") -> None:
         self.device = resolve_device(device)
+        share_one_heap()
         self._worker = ThreadPoolExecutor(1, thread_name_prefix="generator")
         self._lock = threading.Lock()
         self._waiting: list[_Waiting] = []
@@ -136,6 +138,7 @@ class Generator:
             self._models[folder, kind] = load_model(folder, self.device, kind)
             if len(self._models) > CACHED_MODELS:
                 self._models.popitem(last=False)
+            return_freed_memory()
         self._models.move_to_end((folder, kind))
         return self._models[folder, kind]
 

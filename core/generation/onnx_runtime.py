@@ -1,6 +1,7 @@
 """The CPU runtime: the exported graphs on ONNX Runtime, with int8 matrix products.
 
-The graphs hold no weights. They name them, and get them from the model's one weights file.
+The graphs hold no weights. They name them, and get them from the model's one weights file:
+matrices are copied in at the start, and embedding tables are lent, in float16, for each run.
 """
 
 import json
@@ -23,21 +24,26 @@ MOST_THREADS = 2  # the products are too small to share among more
 class OnnxRuntime:
     def __init__(self, model: StoredModel) -> None:
         ort.disable_telemetry_events()
-        self._sessions: dict[str, tuple[ort.InferenceSession, list[str]]] = {}
-        self._arrays: list[NDArray[Any]] = []  # the sessions may read them in place
+        self._graphs: dict[str, tuple[ort.InferenceSession, list[str], Weights]] = {}
         folder = model.folder / GRAPHS
         try:
             for graph, names in json.loads((folder / MANIFEST).read_bytes()).items():
-                arrays = _prepare(model.weights, names)
-                session = _open((folder / f"{graph}.onnx").read_bytes(), arrays)
-                self._sessions[graph] = session, [node.name for node in session.get_inputs()]
-                self._arrays.extend(arrays.values())
+                session = _open(
+                    (folder / f"{graph}.onnx").read_bytes(), _prepare(model.weights, names)
+                )
+                inputs = [node.name for node in session.get_inputs()]
+                tables = {name: model.weights[name] for name in inputs if name in model.weights}
+                self._graphs[graph] = (
+                    session,
+                    [name for name in inputs if name not in tables],
+                    tables,
+                )
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise damaged(model.folder, f"the graphs in {GRAPHS} can't be loaded") from error
 
     def run(self, graph: str, *inputs: Any) -> list[Any]:
-        session, names = self._sessions[graph]
-        return session.run(None, dict(zip(names, inputs, strict=True)))
+        session, names, tables = self._graphs[graph]
+        return session.run(None, dict(zip(names, inputs, strict=True), **tables))
 
     def to_numpy(self, array: Any) -> NDArray[Any]:
         return array

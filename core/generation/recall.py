@@ -23,7 +23,7 @@ class Written(NamedTuple):
 
 class Recall:
     def __init__(self, written: Sequence[Written]) -> None:
-        self._replies = [row.reply for row in written]
+        self._replies = np.array([row.reply for row in written], np.dtypes.StringDType())
         self._messages = TextIndex([row.message for row in written])
         self._follow_ups = np.flatnonzero([bool(row.before) for row in written])
         self._befores = TextIndex([row.before for row in written if row.before])

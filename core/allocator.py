@@ -1,0 +1,29 @@
+"""Requests to glibc's allocator, whose habits cost training time and serving memory."""
+
+import ctypes
+import platform
+
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
+
+
+def keep_freed_memory() -> None:
+    """Otherwise each training step's tensors go back to the kernel, to be faulted in again."""
+    if libc := _glibc():
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 256 << 20)
+
+
+def share_one_heap() -> None:
+    """Otherwise each thread gets a heap of its own, which `return_freed_memory` can't shrink."""
+    if libc := _glibc():
+        libc.mallopt(M_ARENA_MAX, 1)
+
+
+def return_freed_memory() -> None:
+    """Loading a model takes several times what it keeps."""
+    if libc := _glibc():
+        libc.malloc_trim(0)
+
+
+def _glibc() -> ctypes.CDLL | None:
+    return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
