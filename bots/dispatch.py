@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from itertools import groupby
 
 from bots import metrics
@@ -14,14 +15,14 @@ from bots.recent import Recent
 from core.chat.commands import COMMANDS
 from core.chat.engine import Engine
 from core.errors import ChinwagError
-from core.events import Event, Moved, PlatformName
+from core.events import Event, Message, Moved, PlatformName
 
 log = logging.getLogger(__name__)
 
 BATCH = 100
 MAX_UNCOMMITTED = 5_000
 MAX_WAITING = 5_000
-MAX_WAITING_IN_CHAT = 100
+MAX_WAITING_IN_CHAT = 500
 FLOOD = 20  # more than this, from one author or without a break in one chat, is a flood
 FLOOD_PAUSE_SECONDS = 1.0
 MOVE_WAIT_SECONDS = 2.0
@@ -75,6 +76,7 @@ class Dispatcher:
         self._lanes: dict[str, Lane] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._strangers: Recent[bool] = Recent(seconds=3_600)
+        self._started_at = datetime.now(UTC).replace(microsecond=0)  # as Telegram tells time
         self._waiting = 0
         self._is_draining = False
         metrics.WAITING.labels(platform).set_function(lambda: self._waiting)
@@ -179,11 +181,15 @@ class Dispatcher:
                 job = lane.pop_next()
                 self._waiting -= 1
                 await self._respond(job)
-                answered += 1
+                answered += not self._is_backlog(job.event)
                 if answered >= FLOOD and lane.jobs and not self._is_draining:
                     await asyncio.sleep(FLOOD_PAUSE_SECONDS)
         finally:
             del self._lanes[chat_id]
+
+    def _is_backlog(self, event: Event) -> bool:
+        """What piled up while the bot was down is no flood."""
+        return isinstance(event, Message) and event.sent_at < self._started_at
 
     async def _respond(self, job: Job) -> None:
         try:

@@ -4,14 +4,15 @@ import shutil
 from collections.abc import AsyncIterator
 from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 from bots.finding import Finding
 from chinwag.settings import WHERE_TO_GET_A_TOKEN, Settings
 from chinwag.wiring import checked_models, open_store
-from core import starters
 from core.errors import ChinwagError
 from core.generation.generator import Generator
-from core.model_folder import read_model
+from core.model_folder import Kind, read_model
+from core.starters import starter_for
 
 LOW_DISK_BYTES = 500_000_000
 
@@ -50,6 +51,10 @@ async def _discord(settings: Settings) -> AsyncIterator[Finding]:
 
     async for finding in check_discord(settings.discord):
         yield finding
+    if not settings.operator_contact:
+        yield Finding(
+            "note", "Members need a way to report problems. Set CHINWAG_OPERATOR_CONTACT."
+        )
 
 
 def _no_token(settings: Settings, platform: str) -> Finding:
@@ -78,8 +83,8 @@ async def _storage(settings: Settings) -> AsyncIterator[Finding]:
 
 
 async def _models(settings: Settings) -> AsyncIterator[Finding]:
-    bundled = [path for path in starters.FOLDER.glob("[a-z]*") if path.is_dir()]
-    for finding in _check_folders(bundled, "The starters are whole."):
+    bundled = {starter_for(kind, text) for kind in get_args(Kind) for text in ("hello", "你好")}
+    for finding in _check_folders(sorted(bundled), "The starters are whole."):
         yield finding
     for kind, folder in checked_models(settings, in_terminal=False).items():
         yield Finding("ok", f"The {kind} model in {folder} is whole.")
@@ -87,7 +92,7 @@ async def _models(settings: Settings) -> AsyncIterator[Finding]:
 
 async def _device(settings: Settings) -> AsyncIterator[Finding]:
     with closing(Generator(settings.device)) as generator:
-        await generator.reply(settings.model or starters.starter_for("chat"), ["hello"])
+        await generator.reply(settings.model or starter_for("chat"), ["hello"])
     yield Finding("ok", f"The chat model runs on {generator.device}.")
     if settings.device == "auto" and generator.device == "cpu" and shutil.which("nvidia-smi"):
         yield Finding("note", "To use the NVIDIA GPU, install the CUDA build of torch.")

@@ -8,6 +8,7 @@ from functools import partial
 
 from bots.adapter import Adapter, Refused
 from chinwag.health import serve_health
+from chinwag.retraining.worker import run_jobs
 from chinwag.settings import Settings
 from chinwag.wiring import open_engine
 from core.chat.engine import Engine
@@ -27,7 +28,10 @@ async def serve(settings: Settings, parts: Collection[str]) -> None:
         adapters = make_adapters(settings, engine, parts)
         problems = partial(_find_problems, engine, adapters)
         async with serve_health(settings.health_host, settings.health_port, problems):
-            tasks = [asyncio.create_task(_work(settings, engine))] if "worker" in parts else []
+            tasks = []
+            if "worker" in parts:
+                tasks.append(asyncio.create_task(_work(settings, engine)))
+                tasks.append(asyncio.create_task(run_jobs(engine.store, settings, engine.allows)))
             if adapters:
                 tasks.append(asyncio.create_task(_run_platforms(adapters)))
             await _run_until(stop, tasks)
@@ -73,6 +77,8 @@ async def _work(settings: Settings, engine: Engine) -> None:
             await engine.tidy()
         except ChinwagError as error:
             log.error("Could not expire old messages. %s", error)
+        except Exception:
+            log.exception("Could not expire old messages.")
         await asyncio.sleep(TIDY_SECONDS)
 
 

@@ -70,7 +70,7 @@ def explained() -> Iterator[None]:
 
 
 class _Transport(BaseRequest):
-    """Takes a fraction of the CPU of the default, httpx, most of all when many chats are busy."""
+    """With the default, httpx, the work around each reply takes half as much CPU again."""
 
     def __init__(self, api_url: str) -> None:
         url = urlsplit(api_url)

@@ -24,7 +24,7 @@ def serve(
     ] = None,
     only: Annotated[
         list[Part] | None,
-        typer.Option(help="Run just this part, beside other processes. May be repeated."),
+        typer.Option(metavar="PART", help="Run only telegram, discord or worker. May be repeated."),
     ] = None,
     device: DeviceOption = None,
     seed: SeedOption = None,

@@ -5,6 +5,7 @@ import asyncio
 from bots import dispatch
 from core.errors import ChinwagError
 from core.events import Chat, Notice
+from tests.bots.logged import logged_texts
 from tests.standins import ALICE, BOB, eventually
 
 
@@ -79,6 +80,18 @@ async def test_a_flood_is_paced_and_bounded_and_others_go_ahead(platform, run_bo
     assert len(flooded.replies) <= 11
     async with run_bot(platform) as bot:  # what was shed doesn't come back
         assert await bot.engine.unanswered(platform.platform) == []
+
+
+async def test_a_request_to_be_forgotten_is_not_shed(platform, run_bot, monkeypatch):
+    monkeypatch.setattr(dispatch, "MAX_WAITING_IN_CHAT", 3)
+    direct = platform.direct()
+    platform.fail(platform.SEND, delay=0.2)
+    async with run_bot(platform) as bot:
+        for text in ["hello"] * 6 + ["/forgetme confirm"]:
+            direct.tell(text)
+        await direct.next_reply()
+        await bot.dispatcher.idle()
+        assert "hello" not in await logged_texts(bot.engine.store)
 
 
 async def test_many_chats_at_once_cannot_overfill_the_queue(platform, run_bot, monkeypatch):

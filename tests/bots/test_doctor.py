@@ -1,5 +1,6 @@
 import asyncio
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,8 @@ from core.model_folder import WEIGHTS
 
 @pytest.fixture
 def doctor(telegram, discord, models, cli, monkeypatch):
+    monkeypatch.setattr("chinwag.checkup.starter_for", lambda *_: Path(models["CHINWAG_MODEL"]))
+
     async def run(**changes):
         for name, value in (models | telegram.env | discord.env | changes).items():
             monkeypatch.setenv(name, value)

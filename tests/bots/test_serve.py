@@ -14,6 +14,7 @@ from chinwag.wiring import open_store
 from tests.standins import Service, eventually
 from tests.standins.discord import TOKEN as DISCORD_TOKEN
 from tests.standins.telegram import TOKEN as TELEGRAM_TOKEN
+from tests.tiny import PAIRS
 
 KILLS = int(os.environ.get("CHINWAG_TEST_KILLS", 2))
 
@@ -81,12 +82,16 @@ async def test_killed_at_random_moments_it_logs_each_message_once_and_answers_it
         return Counter((group.key, r.reply_to) for group in groups for r in group.replies)
 
     service = Service(telegram, env=models)
-    for _ in range(KILLS):
+    for kill in range(KILLS):
         ask()  # while it is down
-        await service.start()
-        for _ in range(dice.randrange(5, 40)):
+        if kill % 5 == 4:  # somewhere in its start-up and recovery
+            await service.launch()
+            await asyncio.sleep(dice.uniform(0, 3))
+        else:
+            await service.start()
+        for _ in range(dice.randrange(3, 20)):
             ask()
-            await asyncio.sleep(dice.expovariate(100))
+            await asyncio.sleep(dice.expovariate(40))
         await service.kill()
     async with service:
         await eventually(lambda: answered().keys() == set(asked))
@@ -99,13 +104,13 @@ async def test_killed_at_random_moments_it_logs_each_message_once_and_answers_it
 
 
 @needs_signals
-async def test_each_part_can_be_its_own_process(telegram, discord, models):
-    env = models | telegram.env | discord.env
+async def test_each_part_can_be_its_own_process(telegram, discord, chat_model):
+    env = telegram.env | discord.env
     async with (
-        Service(telegram, args=["--only", "telegram"], env=env) as first,
+        Service(telegram, args=["--only", "telegram", "--model", chat_model], env=env) as first,
         Service(args=["--only", "worker"], env=env) as worker,
     ):
-        assert (await telegram.direct().ask("hello")).text
+        assert (await telegram.direct().ask("hello")).text == dict(PAIRS)["hello"]
         await eventually(lambda: "/healthz" in worker.log)
         assert await health(worker) == {"ok": True, "database": "ok"}
         assert (await health(first)).keys() == {"ok", "database", "telegram"}

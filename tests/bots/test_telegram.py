@@ -111,6 +111,15 @@ async def test_after_an_outage_the_backlog_is_logged_and_only_the_fresh_answered
     assert sum(text.startswith("old") for text in texts) == 150
 
 
+async def test_a_fresh_backlog_is_not_paced_like_a_flood(telegram, run_bot, monkeypatch):
+    monkeypatch.setattr("bots.dispatch.FLOOD", 1)
+    monkeypatch.setattr("bots.dispatch.FLOOD_PAUSE_SECONDS", 600)
+    group = telegram.group()
+    asked = [group.tell("hello", age=20).id for _ in range(3)]
+    async with run_bot(telegram):
+        assert [(await group.next_reply()).reply_to for _ in asked] == asked
+
+
 async def test_a_redelivered_update_is_answered_once(telegram, run_bot):
     group = telegram.group()
     async with run_bot(telegram):
@@ -192,6 +201,19 @@ async def test_a_group_keeps_what_it_had_when_it_becomes_a_supergroup(telegram, 
         supergroup = group.become_supergroup()
         assert (await supergroup.next_reply()).text == "swordfish"
         assert (await supergroup.ask("what is the password")).text == "swordfish"
+
+
+async def test_no_command_can_be_made_to_ping_someone(
+    telegram, run_bot, headline_model, text_model, monkeypatch
+):
+    monkeypatch.setattr("bots.dispatch.FLOOD_PAUSE_SECONDS", 0)
+    group = telegram.group()
+    async with run_bot(telegram, headline_model=headline_model, text_model=text_model) as bot:
+        for command in bot.engine.commands("telegram"):
+            for text in ("@victim", "@victim => @victim", "list") if command.argument else [""]:
+                await group.ask(f"/{command.name} {text}")
+    for reply in group.replies:
+        assert reply.text.count("@victim") <= len(reply.request.get("entities", [])), reply.text
 
 
 @pytest.mark.parametrize(
