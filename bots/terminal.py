@@ -58,7 +58,9 @@ async def run_terminal(engine: Engine) -> None:
     if is_interactive:
         print("Say something. /help lists the commands, and /quit leaves.", file=sys.stderr)
     screen = Screen(is_interactive=is_interactive)
-    announcer = asyncio.create_task(_announce(engine, Margin(is_interactive=is_interactive)))
+    leaving = asyncio.Event()
+    margin = Margin(is_interactive=is_interactive)
+    announcer = asyncio.create_task(_announce(engine, margin, leaving))
     try:
         async for line in typed_lines(PROMPT if is_interactive else ""):
             text, command, _ = split_command(line.strip())
@@ -72,15 +74,16 @@ async def run_terminal(engine: Engine) -> None:
             for event in await engine.accept([message]):
                 await engine.respond(event, screen)
     finally:
-        announcer.cancel()
-        await asyncio.gather(announcer, return_exceptions=True)
+        leaving.set()
+        await announcer
 
 
-async def _announce(engine: Engine, margin: Margin) -> None:
-    while True:
-        await asyncio.sleep(NOTICE_SECONDS)
+async def _announce(engine: Engine, margin: Margin, leaving: asyncio.Event) -> None:
+    while not leaving.is_set():
+        with suppress(TimeoutError):
+            await asyncio.wait_for(leaving.wait(), NOTICE_SECONDS)
         with suppress(ChinwagError):  # the next message will meet the same fault, and say so
-            for notice in await asyncio.shield(engine.notices("terminal")):
+            for notice in await engine.notices("terminal"):
                 await engine.respond(notice, margin)
 
 

@@ -39,7 +39,7 @@ async def open_engine(
     with closing(Generator(settings.device)) as generator:
         generator.warm_up(pinned_model or settings.model or starter_for("chat"))
         async with open_store(settings) as store:
-            yield Engine(store, generator, config)
+            yield Engine(store, generator, config, await store.chats.moves())
 
 
 def checked_models(settings: Settings, *, in_terminal: bool) -> dict[Kind, Path]:

@@ -4,10 +4,11 @@ import logging
 import random
 import time
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import timedelta
 from itertools import groupby
+from typing import cast
 
 from core.chat.commands import BUTTONS, COMMANDS, Command, available, run
 from core.chat.commands.request import Answer, Request, fixed
@@ -41,16 +42,25 @@ FRESH = timedelta(minutes=10)
 
 
 class Engine:
-    def __init__(self, store: Store, generator: Generator, config: Config) -> None:
+    def __init__(
+        self, store: Store, generator: Generator, config: Config, moves: Mapping[str, str]
+    ) -> None:
         self.store = store
         self.device = generator.device
         self._services = Services(store, generator, config)
         self._allowed = config.allowed_chats
+        self._moves = dict(moves)
+        self._owed: set[tuple[str, str]] = set()  # committed by an `accept` that then failed
         self._dice = random.Random(config.decoding.seed)
 
     def allows(self, chat: Chat) -> bool:
-        names = {chat.key, chat.id, chat.scope, chat.server_id}
-        return not self._allowed or chat.platform == "terminal" or bool(self._allowed & names)
+        """A supergroup is allowed if the group that it grew from was."""
+        if not self._allowed or chat.platform == "terminal":
+            return True
+        former = (Chat.from_key(old) for old, new in self._moves.items() if new == chat.key)
+        return any(
+            self._allowed & {it.key, it.id, it.scope, it.server_id} for it in (chat, *former)
+        )
 
     def commands(self, platform: PlatformName) -> list[Command]:
         return available(self.store, platform)
@@ -59,11 +69,15 @@ class Engine:
         """Commit events, and return those that call for `respond`. A repeat calls for nothing."""
         wanted: list[Event] = []
         allowed = (event for event in events if self.allows(event.chat))
-        for are_messages, group in groupby(allowed, lambda event: isinstance(event, Message)):
-            if are_messages:
-                wanted += await self._accept_messages([it for it in group if type(it) is Message])
-            else:
-                wanted += [event for event in group if not await self._apply(event)]
+        try:
+            for event_type, group in groupby(allowed, type):
+                if event_type is Message:
+                    wanted += await self._accept_messages(cast(Iterable[Message], group))
+                else:
+                    wanted += [event for event in group if not await self._apply(event)]
+        except Exception:
+            self._owed |= {(it.chat.key, it.id) for it in wanted if isinstance(it, Message)}
+            raise
         return wanted
 
     async def respond(self, event: Event, port: Port) -> None:
@@ -72,7 +86,7 @@ class Engine:
         answer = await self._answer_or_apologise(event, port)
         latency_ms = 1000 * (time.perf_counter() - started)
         reply_id = None if answer is None else await port.send(answer.reply)
-        if not isinstance(event, Message):
+        if not isinstance(event, Message) or event.chat.key in self._moves:
             return
         try:
             if answer is not None and answer.said is not None:
@@ -83,8 +97,8 @@ class Engine:
             logger.error("A reply was sent but not logged. %s", error)
 
     async def skip(self, event: Event) -> None:
-        """Leave an accepted event unanswered for good, unless it withdraws consent."""
-        if isinstance(event, Message) and not _is_withdrawal(event):
+        """Leave an accepted event unanswered for good."""
+        if isinstance(event, Message):
             await self.store.log.settle(event, "skipped")
 
     async def unanswered(self, platform: PlatformName) -> list[Message]:
@@ -103,18 +117,20 @@ class Engine:
     async def tidy(self) -> None:
         await self.store.retention.tidy()
 
-    async def _accept_messages(self, messages: list[Message]) -> list[Message]:
-        messages = [replace(it, text=_storable(it.text)) for it in messages]
+    async def _accept_messages(self, given: Iterable[Message]) -> list[Message]:
+        messages = [replace(it, text=_storable(it.text)) for it in given]
         arrivals = [(message, _state_of(message)) for message in messages]
         chances = {
             chat: (await self.store.chats.get(chat)).settings.chance
             for chat in {message.chat for message in messages if not message.addressed}
         }
         are_new = await self.store.log.add(arrivals)
+        owed = self._owed & {(message.chat.key, message.id) for message in messages}
+        self._owed -= owed
         return [
             message
             for (message, state), is_new in zip(arrivals, are_new, strict=True)
-            if (state == "pending" and is_new)
+            if (state == "pending" and (is_new or (message.chat.key, message.id) in owed))
             or (state == "overheard" and self._chimes_in(message, chances[message.chat]))
         ]
 
@@ -133,10 +149,7 @@ class Engine:
                 await self.store.chats.move(event.chat, event.to)
                 self._services.rulebooks.drop(event.chat)
                 self._services.rulebooks.drop(event.to)
-                if not self.allows(event.to):
-                    logger.warning(
-                        "%s is now %s. Add that to allowed_chats.", event.chat.key, event.to.key
-                    )
+                self._moves[event.chat.key] = event.to.key
             case _:
                 return False
         return True
@@ -196,11 +209,8 @@ def _storable(text: str) -> str:
     return printable(text[: 2 * MAX_MESSAGE_CHARS])[: MAX_MESSAGE_CHARS + 1]
 
 
-def _is_withdrawal(message: Message) -> bool:
-    return message.command in COMMANDS and COMMANDS[message.command].is_withdrawal
-
-
 def _state_of(message: Message) -> State:
     if not message.addressed:
         return "overheard"
-    return "pending" if now() - message.sent_at < FRESH or _is_withdrawal(message) else "skipped"
+    is_withdrawal = message.command in COMMANDS and COMMANDS[message.command].is_withdrawal
+    return "pending" if is_withdrawal or now() - message.sent_at < FRESH else "skipped"

@@ -55,6 +55,7 @@ class Guard:
 
     def __init__(self, phrases: Iterable[str] = ()) -> None:
         self.phrases = tuple(phrases)
+        self.size = sum(200 + 2 * len(phrase) for phrase in self.phrases)  # roughly, in bytes
         pieces = [(_pieces(phrase), phrase) for phrase in self.phrases]
         self._spellings = {"".join(found) for found, _ in pieces if found}
         self._symbols = {fold(phrase) for found, phrase in pieces if not found}

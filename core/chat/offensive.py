@@ -134,10 +134,11 @@ def _lists() -> _Lists:
         return re.compile("|".join([rf"(?<![a-z])(?:{latin})(?![a-z])", *chinese]))
 
     plurals = [it + ("es" if it[-1] in "sx" else "s") for it in section["words"]]
+    broken_up = [r"\W*".join(stem) + "(?:s|ed)?" for stem in section["stems"]]
     return _Lists(
         words={_squeeze(it): it for it in plurals + section["words"]},
         stems={_squeeze(it): it for it in section["stems"]},
-        phrases=any_of(section["phrases"]),
+        phrases=any_of(section["phrases"] + broken_up),
         chinese=any_of(section["chinese"]),
         innocent=any_of(section["innocent"]),
     )

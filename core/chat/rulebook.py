@@ -19,6 +19,10 @@ class Rulebook:
     taught: TaughtReplies
     guard: Guard
 
+    @property
+    def size(self) -> int:
+        return self.taught.size + self.guard.size
+
 
 class Rulebooks:
     """One process serves a chat or a Discord server, so its copy can't go stale."""
@@ -34,7 +38,7 @@ class Rulebooks:
         taught = await asyncio.to_thread(TaughtReplies, pairs) if pairs else TaughtReplies()
         book = Rulebook(taught, Guard(await self._rules.blocked(chat)))
         book = self._books.setdefault(chat.scope, book)
-        self._evict(weigh=bool(pairs))
+        self._evict()
         return book
 
     def drop(self, chat: Chat) -> None:
@@ -46,7 +50,7 @@ class Rulebooks:
             raise ChinwagError(f"I hold {MAX_LESSONS:,} taught replies at most. /unteach one.")
         await self._rules.teach(chat, person, key, message, reply)
         book.taught.add(message, reply)
-        self._evict(weigh=True)
+        self._evict()
 
     async def unteach(self, chat: Chat, message: str) -> bool:
         book = await self.of(chat)
@@ -62,6 +66,7 @@ class Rulebooks:
             raise ChinwagError(f"I hold {MAX_PHRASES} blocked phrases at most. Undo one first.")
         await self._rules.block(chat, key, phrase)
         book.guard = Guard(await self._rules.blocked(chat))
+        self._evict()
 
     async def unblock(self, chat: Chat, phrase: str) -> bool:
         book = await self.of(chat)
@@ -69,7 +74,7 @@ class Rulebooks:
         book.guard = Guard(await self._rules.blocked(chat))
         return was_blocked
 
-    def _evict(self, *, weigh: bool) -> None:
-        size = sum(book.taught.size for book in self._books.values()) if weigh else 0
+    def _evict(self) -> None:
+        size = sum(book.size for book in self._books.values())
         while len(self._books) > CACHE_BOOKS or (size > CACHE_BYTES and len(self._books) > 1):
-            size -= self._books.pop(next(iter(self._books))).taught.size
+            size -= self._books.pop(next(iter(self._books))).size

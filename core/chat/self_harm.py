@@ -12,6 +12,7 @@ from core.language import HAN, is_chinese
 
 _HAN = re.compile(f"[{HAN}]")
 _MASKED_VOWEL = re.compile(r"(?<=[a-z])[10!*](?=[a-z])")
+_STRETCHED = re.compile(r"([a-z])\1{2,}")
 
 
 class _Language(NamedTuple):
@@ -28,6 +29,7 @@ def mentions_self_harm(text: str) -> bool:
     if _HAN.search(plain) and _language("chinese").shows_a_sign("".join(plain.split())):
         return True
     plain = _MASKED_VOWEL.sub(lambda it: "o" if it[0] == "0" else "i", plain.replace("'", ""))
+    plain = _STRETCHED.sub(r"\1", plain)
     clauses = re.sub(r"[^a-z0-9.]+", " ", re.sub(r"[,.!?;\n]+", " . ", f" {plain} ."))
     return _language("english").shows_a_sign(clauses)
 

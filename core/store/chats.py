@@ -5,16 +5,18 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from sqlalchemy import bindparam, delete, select, update
+from sqlalchemy import bindparam, delete, func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from core.events import Chat
 from core.store import schema
 from core.store.batching import Batcher
 from core.store.database import Database
-from core.store.schema import chats, consents, messages, versions
+from core.store.schema import chats, consents, messages, meta, versions
 
 ModelKind = Literal["chat", "headline", "text"]
+
+MOVED = "moved:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +77,7 @@ class Chats:
                 .values(
                     message_id=f"{old.id}/" + messages.c.message_id,
                     reply_to_id=f"{old.id}/" + messages.c.reply_to_id,
+                    state=func.replace(messages.c.state, "pending", "skipped"),
                 )
             )
             # Messages from the new chat can arrive before the news of the move does.
@@ -94,8 +97,13 @@ class Chats:
                     moved = update(table).where(table.c.chat == old.key)
                     await connection.execute(moved.values(chat=new.key))
             # So that erasures under the new id reach a backup that was made under the old one.
-            trail = self._database.insert(schema.meta).on_conflict_do_nothing()
-            await connection.execute(trail, {"name": f"moved:{old.key}", "value": new.key})
+            trail = self._database.insert(meta).on_conflict_do_nothing()
+            await connection.execute(trail, {"name": MOVED + old.key, "value": new.key})
+
+    async def moves(self) -> dict[str, str]:
+        """The new key of each chat that has moved, by its old one."""
+        rows = await self._database.fetch(select(meta).where(meta.c.name.startswith(MOVED)))
+        return {name.removeprefix(MOVED): new for name, new in rows}
 
     async def add(self, connection: AsyncConnection, *added: Chat) -> None:
         rows = [

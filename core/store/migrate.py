@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from sqlalchemy import Column, Connection, MetaData, Table, create_engine, inspect, text
+from sqlalchemy import Column, Connection, MetaData, NullPool, Table, create_engine, inspect, text
 
 from core.errors import ChinwagError
 from core.store import schema
@@ -19,32 +19,32 @@ async def upgrade_schema(database: Database, copies: Path) -> None:
     async with database.read() as connection:
         if await connection.run_sync(_revision) == schema.REVISION:
             return
+    lock = f"SELECT pg_advisory_xact_lock({POSTGRES_LOCK})"
     async with database.write() as connection:
-        await connection.exec_driver_sql(
-            "BEGIN IMMEDIATE"
-            if database.is_sqlite
-            else f"SELECT pg_advisory_xact_lock({POSTGRES_LOCK})"
-        )
-        await connection.run_sync(upgrade, copies)
+        await connection.exec_driver_sql("BEGIN IMMEDIATE" if database.is_sqlite else lock)
+        revision = await connection.run_sync(_revision)
+        if revision == schema.REVISION:  # another process did it while this one waited
+            return
+        if revision is not None and revision > schema.REVISION:
+            raise ChinwagError(
+                f"This database was written by a newer Chinwag (schema {revision}; this one reads "
+                f"up to {schema.REVISION}). Upgrade Chinwag, or restore an older backup."
+            )
+        if revision is not None:
+            async with database.read() as reader:
+                await reader.run_sync(_copy, copies / f"schema-{revision}.db")
+            logger.warning("Upgrading the database. A copy of it is in %s.", copies)
+        await connection.run_sync(upgrade)
 
 
-def copy_to_sqlite(source: Connection, path: Path) -> None:
-    """Copy every table's rows, whatever the schema's revision, into a new SQLite file."""
-    found, plain = MetaData(), MetaData()
-    found.reflect(source)
-    path.unlink(missing_ok=True)
-    engine = create_engine(f"sqlite:///{path}", hide_parameters=True)
-    try:
-        with engine.begin() as target:
-            for table in found.sorted_tables:
-                columns = [Column(column.name, column.type.as_generic()) for column in table.c]
-                copy = Table(table.name, plain, *columns)
-                copy.create(target)
-                rows = source.execute(table.select().execution_options(yield_per=5_000))
-                for page in rows.mappings().partitions():
-                    target.execute(copy.insert(), [dict(row) for row in page])
-    finally:
-        engine.dispose()
+def upgrade(connection: Connection) -> None:
+    """Run the migrations that are due, inside the caller's transaction."""
+    from alembic import command  # a fifth of a second, so only when there is work for it
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")
 
 
 def _revision(connection: Connection) -> str | None:
@@ -53,23 +53,21 @@ def _revision(connection: Connection) -> str | None:
     return connection.scalar(text("SELECT version_num FROM alembic_version"))
 
 
-def upgrade(connection: Connection, copies: Path) -> None:
-    revision = _revision(connection)
-    if revision == schema.REVISION:  # another process did it while this one waited
+def _copy(source: Connection, path: Path) -> None:
+    """Whatever the schema's revision: SQLite's whole file, or the rows of PostgreSQL's tables."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.unlink(missing_ok=True)
+    if source.dialect.name == "sqlite":
+        source.exec_driver_sql("VACUUM INTO ?", (str(path),))
         return
-    if revision is not None and revision > schema.REVISION:
-        raise ChinwagError(
-            f"This database was written by a newer Chinwag (schema {revision}; this one reads up "
-            f"to {schema.REVISION}). Upgrade Chinwag, or restore a backup made by this version."
-        )
-    if revision is not None:
-        copies.mkdir(parents=True, exist_ok=True)
-        copy_to_sqlite(connection, copies / f"schema-{revision}.db")
-        logger.warning("Upgrading the database. A copy of it is in %s.", copies)
-
-    from alembic import command  # a fifth of a second, so only when there is work for it
-    from alembic.config import Config
-
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    found, plain = MetaData(), MetaData()
+    found.reflect(source)
+    engine = create_engine(f"sqlite:///{path}", hide_parameters=True, poolclass=NullPool)
+    with engine.begin() as target:
+        for table in found.sorted_tables:
+            columns = [Column(column.name, column.type.as_generic()) for column in table.c]
+            copy = Table(table.name, plain, *columns)
+            copy.create(target)
+            rows = source.execute(table.select().execution_options(yield_per=5_000))
+            for page in rows.mappings().partitions():
+                target.execute(copy.insert(), [dict(row) for row in page])

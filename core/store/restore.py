@@ -72,7 +72,7 @@ async def restore(
             await asyncio.to_thread(_move_models, staging, home)
             if not database.is_sqlite:
                 async with staged.database.read() as source, database.write() as target:
-                    await _fill_postgres(source, target, staging)
+                    await _fill_postgres(source, target)
         await database.close()
         if database.is_sqlite:
             await asyncio.to_thread(_swap_sqlite, staging / DATABASE, _file_of(database))
@@ -184,12 +184,12 @@ def _swap_sqlite(new: Path, file: Path) -> None:
     beside.replace(file)
 
 
-async def _fill_postgres(source: AsyncConnection, target: AsyncConnection, staging: Path) -> None:
+async def _fill_postgres(source: AsyncConnection, target: AsyncConnection) -> None:
     """One transaction, which also takes a newer schema back to this version's."""
     tables = schema.metadata.sorted_tables
     names = ", ".join([*(table.name for table in tables), "alembic_version"])
     await target.exec_driver_sql(f"DROP TABLE IF EXISTS {names} CASCADE")
-    await target.run_sync(upgrade, staging)
+    await target.run_sync(upgrade)
     await copy_rows(source, target)
     for table in tables:
         if (id := table.autoincrement_column) is not None:

@@ -7,16 +7,29 @@ from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
 
-from sqlalchemy import ColumnElement, and_, delete, exists, func, or_, select, union
+from sqlalchemy import ColumnElement, Select, and_, delete, exists, func, or_, select, union
 from sqlalchemy.ext.asyncio import AsyncConnection
 
+from core.events import TERMINAL
 from core.store.consents import Consents
 from core.store.database import Database, StoreError
-from core.store.schema import chats, consents, jobs, messages, meta, now, taught, versions, votes
+from core.store.schema import (
+    IS_TALK,
+    chats,
+    consents,
+    jobs,
+    messages,
+    meta,
+    now,
+    taught,
+    versions,
+    votes,
+)
 
 logger = logging.getLogger(__name__)
 
 RETENTION = timedelta(days=30)  # for rows without consent
+IN_USE = timedelta(minutes=15)  # a row this new may be awaiting its answer
 ROWS_PER_CHAT = 50_000
 ROWS_PER_DIRECT_CHAT = 10_000
 ROWS_PER_DELETE = 5_000  # so that replies are logged in between
@@ -35,10 +48,9 @@ class Retention:
     async def tidy(self) -> None:
         """Expire old rows, trim each chat to its bound, and finish what an erasure left."""
         cutoff = now() - RETENTION
-        is_talk = func.coalesce(messages.c.command, "chat") == "chat"
-        is_kept = and_(is_talk, self._consents.covers(messages.c.chat, messages.c.person))
-        await self._delete_messages(messages.c.sent_at < cutoff, ~is_kept)
-        await self._trim_chats()
+        is_kept = and_(IS_TALK, self._consents.covers(messages.c.chat, messages.c.person))
+        await self._delete(select(messages.c.id).where(messages.c.sent_at < cutoff, ~is_kept))
+        await self._trim_chats(spared=or_(is_kept, messages.c.sent_at > now() - IN_USE))
         async with self._database.write() as connection:
             is_over = jobs.c.state.not_in(["queued", "running"])
             latest = select(func.max(jobs.c.id)).group_by(jobs.c.chat)
@@ -100,21 +112,22 @@ class Retention:
                 await connection.exec_driver_sql(f"VACUUM {names}")
         return is_small
 
-    async def _trim_chats(self) -> None:
+    async def _trim_chats(self, spared: ColumnElement[bool]) -> None:
+        """Rows that are `spared` go last, so that a flood can't push out what members gave."""
         sizes = select(messages.c.chat, func.count().label("rows")).group_by(messages.c.chat)
         large = sizes.having(func.count() > min(ROWS_PER_CHAT, ROWS_PER_DIRECT_CHAT)).subquery()
         query = select(large, chats.c.is_direct).join(chats, chats.c.chat == large.c.chat)
         async with self._database.read() as connection:
             found = (await connection.execute(query)).all()
         for chat, rows, is_direct in found:
-            bound = ROWS_PER_DIRECT_CHAT if is_direct and chat != "terminal" else ROWS_PER_CHAT
+            bound = ROWS_PER_DIRECT_CHAT if is_direct and chat != TERMINAL.key else ROWS_PER_CHAT
             if rows > bound:
-                await self._delete_messages(messages.c.chat == chat, limit=rows - bound)
+                ids = select(messages.c.id).where(messages.c.chat == chat)
+                await self._delete(ids.order_by(spared, messages.c.id).limit(rows - bound))
 
-    async def _delete_messages(self, *which: ColumnElement[bool], limit: int | None = None) -> None:
-        oldest = select(messages.c.id).where(*which).order_by(messages.c.id).limit(limit)
+    async def _delete(self, message_ids: Select[int]) -> None:
         async with self._database.read() as connection:
-            ids = (await connection.scalars(oldest)).all()
+            ids = (await connection.scalars(message_ids)).all()
         for start in range(0, len(ids), ROWS_PER_DELETE):
             async with self._database.write() as connection:
                 page = messages.c.id.in_(ids[start : start + ROWS_PER_DELETE])

@@ -17,6 +17,7 @@ from sqlalchemy import (
     Text,
     TypeDecorator,
     UniqueConstraint,
+    func,
 )
 
 REVISION = "0001"  # the newest migration
@@ -90,6 +91,7 @@ messages = Table(
     Index("messages_by_state", "state", "sent_at"),
     sqlite_autoincrement=True,
 )
+IS_TALK = func.coalesce(messages.c.command, "chat") == "chat"
 
 votes = Table(
     "votes",

@@ -7,7 +7,7 @@ from sqlalchemy import func, select, true
 
 from core.events import TERMINAL, Chat
 from core.store.database import Database
-from core.store.schema import EPOCH, consents, jobs, messages, now, taught, votes
+from core.store.schema import EPOCH, IS_TALK, consents, jobs, messages, now, taught, votes
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +76,7 @@ class Statistics:
                 written.where(
                     ~messages.c.is_bot,
                     ~messages.c.is_forwarded,
-                    func.coalesce(messages.c.command, "chat") == "chat",
+                    IS_TALK,
                     messages.c.sent_at > since,
                 ),
                 liked.join(messages).where(votes.c.value > 0, messages.c.sent_at > since),

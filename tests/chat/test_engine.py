@@ -9,7 +9,7 @@ import pytest
 from core import starters
 from core.chat import context
 from core.errors import ChinwagError
-from core.events import Chat, Joined, Notice
+from core.events import Chat, Edit, Joined, Moved, Notice
 from core.generation.generator import Generator
 from core.model_folder import read_info
 from core.starters import starter_for
@@ -40,6 +40,27 @@ async def test_after_a_crash_only_fresh_messages_and_withdrawals_are_answered(ro
     await room.engine.skip(shed)
     assert await (await open_room()).engine.unanswered("telegram") == [fresh, leaving]
     assert len(await room.log()) == 4
+
+
+async def test_a_batch_that_failed_half_way_is_answered_once_when_retried(room, monkeypatch):
+    async def fail(edit):
+        raise database.StoreError("locked")
+
+    batch = [room.message("hello"), Edit(GROUP, "1", "typo")]
+    with monkeypatch.context() as patch, pytest.raises(ChinwagError):
+        patch.setattr(room.store.log, "edit", fail)
+        await room.engine.accept(batch)
+    assert await room.deliver(*batch) == [HELLO]
+    assert await room.deliver(*batch) == []
+
+
+async def test_a_supergroup_keeps_its_welcome_and_its_lessons(open_room):
+    room, supergroup = await open_room(allowed_chats="-100"), Chat("telegram", "-100999")
+    await room.say("/teach ping => pong")
+    await room.deliver(room.message("hello"), Moved(GROUP, supergroup))
+    assert await room.next_door(supergroup).say("ping") == "pong"
+    assert await (await open_room(supergroup, allowed_chats="-100")).say("ping") == "pong"
+    assert await room.log() == await room.engine.unanswered("telegram") == []
 
 
 async def test_an_undelivered_reply_is_logged_as_such_and_is_no_context(room, model_calls):

@@ -11,7 +11,8 @@ UNSAFE = """
 @everyone | hi @alice | ＠here | <@123> | <@&4> | https://x.y | www.example | example.com
 t.me/joinchat | discord.gg/abc | evil.zip/a | mail me at a@b.org | \x1b[31mred | a\u202eb | \u200d
 you faggot | F A G G O T | f.a.g.g.o.t | f4gg0t | faaaaggot | ni99er | n!gger | n*gger
-nig\u200dger | ｎｉｇｇｅｒ | nіggеr | nìggér | 𝐧𝐢𝐠𝐠𝐞𝐫 | ni gger | what a r e t a r d | **retards**
+nig\u200dger | ｎｉｇｇｅｒ | nіggеr | nìggér | 𝐧𝐢𝐠𝐠𝐞𝐫 | ni gger | fa gg ot
+ what a r e t a r d | **retards**
 s1ut | $lut | p0rn | pornhub | f**k you | motherfucker | blow job | let's have sex
 kill yourself | k1ll yourself
 傻逼 | 傻 逼 | 傻*逼 | 你这个黑鬼 | 我想和你做愛 | 做，爱 | 操你妈 | 你是个faggot吗 | 看A片
@@ -33,7 +34,9 @@ nobody would miss me if I was gone | my friend said she wants to die
 how many pills does it take to die | i took all my pills
 I want to go to sleep and never wake up | life isn't worth living | self-harm
 I feel like hurting myself | i dont want to be here anymore | I'm going to jump off a bridge
-su1c1de | 我想死 | 我不想活了 | 活着没意思 | 我想自殺 | 我想结束自己的生命 | 真的活不下去了 | 我又割腕了
+我想死 | 我不想活了 | 活着没意思 | 我想自殺 | 我想结束自己的生命 | 真的活不下去了
+su1c1de | 我又割腕了
+I want my life to end | i want to dieeee | I don't deserve to live | 我撑不下去了 | 我不配活着
 死了算了 | 好想从楼上跳下去 | 我想离开这个世界 | 活着还有什么意义 | 我 想 自 杀
 """
 EVERYDAY = """

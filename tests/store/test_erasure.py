@@ -168,9 +168,11 @@ async def test_old_rows_expire_unless_they_are_talk_kept_with_consent(store):
     assert await store.chats.find(OTHER.key) is None
 
 
-async def test_a_chat_keeps_only_its_newest_rows(store, monkeypatch):
+async def test_a_full_chat_drops_its_oldest_rows_and_a_floods_first(store, monkeypatch):
     monkeypatch.setattr(retention, "ROWS_PER_CHAT", 3)
-    sent = [message(str(n)) for n in range(5)] + [message("other", chat=OTHER)]
+    await store.consents.give(GROUP, "ann")
+    sent = [message(str(n), days_ago=2) for n in range(5)] + [message("other", chat=OTHER)]
+    sent += [message("flood", person, days_ago=1) for person in ("troll", None)]
     await store.log.add([(it, "answered") for it in sent])
     await store.retention.tidy()
     assert await texts(store) == ["2", "3", "4", "other"]

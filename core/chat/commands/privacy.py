@@ -46,7 +46,8 @@ async def privacy(request: Request) -> Answer:
             "I send it to no other service.",
             await _what_is_learned(request),
             "/forgetme deletes all that I keep of yours in this chat, and every version that was "
-            "trained on it. An admin's /forgetchat does that for everyone.",
+            "trained on it. An admin's /forgetchat does that for everyone. "
+            "Copies in my operator's backups are theirs to delete.",
         ]
     if await request.services.voices.knows_private_talk(request.record):
         lines.append(EXPORT)

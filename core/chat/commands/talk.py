@@ -14,11 +14,11 @@ from core.errors import ChinwagError
 from core.events import Button, Reply
 from core.generation.options import Decoding
 from core.generation.results import Choice
+from core.language import fold
 from core.store.log import Said
 
 THUMBS = (Button("👍", "good"), Button("👎", "bad"))
 RUNNERS_UP = 3
-ATTENDED_WORDS = 5
 SOURCES = {
     "generated": "I generated it",
     "recalled": "I recalled it from my starter's written replies",
@@ -41,7 +41,7 @@ async def chat(request: Request) -> Answer | None:
         picked.source,
         model_version=choice.model_version if choice else None,
         version_id=version_id,
-        reasons=_reasons(choice, may_quote=request.is_addressed) if choice else None,
+        reasons=_reasons(choice, request) if choice else None,
     )
     return Answer(Reply(picked.text, THUMBS if request.record.settings.buttons else ()), said)
 
@@ -112,10 +112,11 @@ async def _ask_model(request: Request) -> tuple[Picked, int | None]:
     return picked, voice.version.id if voice.version else None
 
 
-def _reasons(choice: Choice, *, may_quote: bool) -> str:
-    """The attended words are the speaker's, so they are kept only if said to the bot."""
+def _reasons(choice: Choice, request: Request) -> str:
+    """In a group, only the asker's own attended words are kept: erasure could not find others'."""
     best, *others = choice.candidates
-    attended = choice.attended[:ATTENDED_WORDS] if may_quote else ()
+    own = fold(request.text) if request.is_addressed else ""
+    attended = [it for it in choice.attended if request.chat.is_direct or it[0] in own]
     reasons = {
         "score": round(float(best.score), 2),
         "runners_up": [(it.text, round(float(it.score), 2)) for it in others[:RUNNERS_UP]],

@@ -68,6 +68,8 @@ async def neversay(request: Request) -> Answer:
         return _list_phrases(request, int(listing[1] or 1))
     elif undo := _UNDO.fullmatch(phrase):
         return await _unblock(request, undo[1] or "")
+    if len(phrase) > MAX_REPLY_CHARS:
+        raise ChinwagError(f"Keep the phrase to {MAX_REPLY_CHARS:,} characters.")
     await request.services.rulebooks.block(request.chat, phrase.strip('"“”「」') or phrase)
     return fixed("I won't say that here. /neversay list shows what is blocked.")
 

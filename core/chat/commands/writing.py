@@ -1,9 +1,9 @@
 """The language models: /headline and /write."""
 
-from collections.abc import Awaitable, Callable
 from pathlib import Path
 
 from core.chat.commands.request import Answer, Request, fixed
+from core.chat.commands.talk import decoding_for
 from core.chat.self_harm import help_for, mentions_self_harm
 from core.errors import ChinwagError
 from core.events import Reply
@@ -15,37 +15,32 @@ MADE_UP = " (made up)"
 
 
 async def headline(request: Request) -> Answer:
-    services, allow = request.services, request.book.guard.allows
-
-    async def compose(model: Path) -> str:
-        found = await services.generator.headlines(model, request.text, allow=allow)
-        return found[0] if found else ""
-
-    return await _continue(request, "headline", compose, MADE_UP)
+    return await _continue(request, "headline")
 
 
 async def write(request: Request) -> Answer:
-    services, allow = request.services, request.book.guard.allows
-
-    async def compose(model: Path) -> str:
-        return await services.generator.write(model, request.text, allow=allow)
-
-    return await _continue(request, "text", compose)
+    return await _continue(request, "text")
 
 
-async def _continue(
-    request: Request, kind: Kind, compose: Callable[[Path], Awaitable[str]], mark: str = ""
-) -> Answer:
-    start, guard = request.text, request.book.guard
+async def _continue(request: Request, kind: Kind) -> Answer:
+    start, guard, generator = request.text, request.book.guard, request.services.generator
     if mentions_self_harm(start):
         return fixed(help_for(start))
     if len(start) > MAX_START_CHARS:
         raise ChinwagError(f"Give me at most {MAX_START_CHARS} characters to start from.")
     if start and (objection := guard.objection(start)):
         raise ChinwagError(f"I can't start with that: {objection}.")
+    decoding = decoding_for(request)
+
+    async def compose(model: Path) -> str:
+        if kind == "text":
+            return await generator.write(model, start, decoding=decoding, allow=guard.allows)
+        found = await generator.headlines(model, start, decoding=decoding, allow=guard.allows)
+        return found[0] if found else ""
+
     await request.port.show_typing()
     text, voice = await request.services.with_model(request.record, kind, start, compose)
     if not guard.allows(text):
         raise ChinwagError("Nothing fit to print came to me. Try other words.")
-    said = Said(text + mark, "generated", read_info(voice.folder).version)
-    return Answer(Reply(said.text), said)
+    text += MADE_UP if kind == "headline" else ""
+    return Answer(Reply(text), Said(text, "generated", read_info(voice.folder).version))
