@@ -84,7 +84,7 @@ class Engine:
         """Answer an accepted event. Within a chat, call this for one event at a time."""
         started = time.perf_counter()
         answer = await self._answer_or_apologise(event, port)
-        latency_ms = 1000 * (time.perf_counter() - started)
+        latency_ms = round(1000 * (time.perf_counter() - started), 1)
         reply_id = None if answer is None else await port.send(answer.reply)
         if not isinstance(event, Message) or event.chat.key in self._moves:
             return

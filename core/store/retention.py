@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import shutil
 from collections.abc import Iterable
 from datetime import timedelta
@@ -14,6 +15,7 @@ from core.events import TERMINAL
 from core.store.consents import Consents
 from core.store.database import Database, StoreError
 from core.store.schema import (
+    EPOCH,
     IS_TALK,
     chats,
     consents,
@@ -33,7 +35,9 @@ IN_USE = timedelta(minutes=15)  # a row this new may be awaiting its answer
 ROWS_PER_CHAT = 50_000
 ROWS_PER_DIRECT_CHAT = 10_000
 ROWS_PER_DELETE = 5_000  # so that replies are logged in between
-SCRUB_AT_ONCE_BYTES = 32_000_000  # a larger file waits for `tidy`, since writers wait for it
+# Writers wait while the file is rewritten, so a larger one is left to `tidy`.
+SCRUB_AT_ONCE_BYTES = 32_000_000
+SCRUB_AGAIN_BYTES = 2_000_000  # within a minute of the last time, or /optout could stall the bot
 
 _OWED = meta.c.name == "scrubbing_owed"
 
@@ -44,6 +48,7 @@ class Retention:
         self._consents = consents
         self._voices = voices
         self._copies = copies
+        self._scrubbed_at = EPOCH
 
     async def tidy(self) -> None:
         """Expire old rows, trim each chat to its bound, and finish what an erasure left."""
@@ -60,7 +65,7 @@ class Retention:
             await connection.execute(delete(chats).where(~_is_in_use()))
         old = [it for it in self._copies.glob("*") if it.stat().st_mtime < cutoff.timestamp()]
         await asyncio.to_thread(_remove, old)
-        await self.sweep(max_bytes=None)
+        await self.sweep(at_any_size=True)
 
     async def owe_scrubbing(self, connection: AsyncConnection) -> None:
         """Note, in the transaction that erases, that traces are left until the next sweep."""
@@ -69,7 +74,7 @@ class Retention:
             owed.on_conflict_do_update(index_elements=["name"], set_={"value": owed.excluded.value})
         )
 
-    async def sweep(self, max_bytes: int | None = SCRUB_AT_ONCE_BYTES) -> None:
+    async def sweep(self, *, at_any_size: bool = False) -> None:
         """Remove model folders that nothing refers to, and the traces of erased rows."""
         found = await asyncio.to_thread(lambda: list(self._voices.glob("*")))
         in_use = union(
@@ -80,14 +85,19 @@ class Retention:
             owed = await connection.scalar(select(meta.c.value).where(_OWED))
         unwanted = [folder for folder in found if folder.name not in wanted]
         await asyncio.to_thread(_remove, unwanted + list(self._copies.glob("*") if owed else ()))
+        is_soon = now() - self._scrubbed_at < timedelta(minutes=1)
+        max_bytes = (
+            math.inf if at_any_size else SCRUB_AGAIN_BYTES if is_soon else SCRUB_AT_ONCE_BYTES
+        )
         try:
             if owed and await self._scrub(max_bytes):
+                self._scrubbed_at = now()
                 async with self._database.write() as connection:
                     await connection.execute(delete(meta).where(_OWED, meta.c.value == owed))
         except StoreError as error:
             logger.warning("Erased rows are deleted, but not yet scrubbed from disk. %s", error)
 
-    async def _scrub(self, max_bytes: int | None) -> bool:
+    async def _scrub(self, max_bytes: float) -> bool:
         """Rewrite the file: secure_delete misses the copies that rebalancing a B-tree leaves."""
         if not self._database.is_sqlite:
             return await self._vacuum_postgres(max_bytes)
@@ -96,17 +106,17 @@ class Retention:
             size = await run(
                 "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
             )
-            is_small = max_bytes is None or size.scalar_one() <= max_bytes
+            is_small = size.scalar_one() <= max_bytes
             if is_small:
                 await run("VACUUM")
             is_busy = (await run("PRAGMA wal_checkpoint(TRUNCATE)")).one()[0]
         return is_small and not is_busy
 
-    async def _vacuum_postgres(self, max_bytes: int | None) -> bool:
+    async def _vacuum_postgres(self, max_bytes: float) -> bool:
         async with self._database.read() as connection:
             await connection.execution_options(isolation_level="AUTOCOMMIT")
             size = await connection.scalar(select(func.pg_total_relation_size("messages")))
-            is_small = max_bytes is None or size <= max_bytes
+            is_small = size <= max_bytes
             if is_small:
                 names = ", ".join(table.name for table in (messages, votes, taught, consents, jobs))
                 await connection.exec_driver_sql(f"VACUUM {names}")

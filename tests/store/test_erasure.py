@@ -124,7 +124,7 @@ async def test_erasures_are_repeated_on_an_older_copy(store, tmp_path):
 @pytest.mark.parametrize("is_large", [False, True])
 async def test_no_trace_of_erased_rows_stays_in_any_file(tmp_path, monkeypatch, is_large):
     if is_large:
-        monkeypatch.setattr(retention.Retention.sweep, "__defaults__", (0,))
+        monkeypatch.setattr(retention, "SCRUB_AT_ONCE_BYTES", 0)
     home, dice = tmp_path / "home", random.Random(1)
     people = [f"person-{n:04}" for n in range(10)]
     async with open_store(home, tmp_path / "key") as store:
