@@ -162,7 +162,7 @@ async def _catch_up(staged: Store, present: _Present) -> int | None:
         running = update(schema.jobs).where(schema.jobs.c.state == "running")
         await connection.execute(running.values(state="queued"))
     count = None if present.erasures is None else await staged.erasure.replay(present.erasures)
-    await staged.retention.sweep(max_bytes=None)
+    await staged.retention.sweep(at_any_size=True)
     return count
 
 
