@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import and_, bindparam, delete, func, or_, select, update
+from sqlalchemy import bindparam, delete, func, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from core.events import Chat, Deletion, Edit, Message
@@ -115,13 +115,10 @@ class Log:
     async def delete(self, deletion: Deletion) -> None:
         """Remove messages, and the bot's replies to them, which may repeat their words."""
         ids = deletion.message_ids
-        named = or_(
-            messages.c.message_id.in_(ids), and_(messages.c.is_bot, messages.c.reply_to_id.in_(ids))
-        )
-        async with self._database.write() as connection:
-            await connection.execute(
-                delete(messages).where(messages.c.chat == deletion.chat.key, named)
-            )
+        here = delete(messages).where(messages.c.chat == deletion.chat.key)
+        async with self._database.write() as connection:  # joined by OR, they would scan the chat
+            await connection.execute(here.where(messages.c.message_id.in_(ids)))
+            await connection.execute(here.where(messages.c.is_bot, messages.c.reply_to_id.in_(ids)))
 
     async def pending(self, platform: str) -> list[Message]:
         query = (

@@ -87,7 +87,8 @@ messages = Table(
     Column("reasons", LargeBinary),  # JSON, for /why
     UniqueConstraint("chat", "message_id", "is_bot", name="messages_once"),
     Index("messages_by_thread", "chat", "is_bot", "thread_id", "id"),
-    Index("messages_by_person", "chat", "person"),
+    Index("messages_by_person", "chat", "person", "is_bot", "sent_at"),
+    Index("messages_by_parent", "chat", "reply_to_id", "is_bot"),
     Index("messages_by_state", "state", "sent_at"),
     sqlite_autoincrement=True,
 )

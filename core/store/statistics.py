@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import func, select, true
+from sqlalchemy import func, select, union_all
 
-from core.events import TERMINAL, Chat
+from core.events import TERMINAL, TERMINAL_USER, Chat
 from core.store.database import Database
+from core.store.jobs import PAIRS_PER_RETRAIN
 from core.store.schema import EPOCH, IS_TALK, consents, jobs, messages, now, taught, votes
 
 
@@ -54,7 +55,10 @@ class Statistics:
         ]
 
     async def fresh_material(self, chat: Chat) -> int:
-        """At most this many pairs are new since the last retrain: pairing leaves some out."""
+        """At most this many pairs are new since the last retrain: pairing leaves some out.
+
+        It is asked often of every group, so it stops counting once there are enough.
+        """
         agreed = select(consents.c.person).where(
             consents.c.chat == chat.key, consents.c.counts_from <= now()
         )
@@ -64,11 +68,9 @@ class Statistics:
         async with self._database.read() as connection:
             since = await connection.scalar(last_run) or EPOCH
             written, liked, lessons = (
-                select(func.count())
-                .select_from(table)
-                .where(
+                select(table.c.person).where(
                     table.c.chat == chat.key,
-                    true() if chat.key == TERMINAL.key else table.c.person.in_(agreed),
+                    table.c.person.in_([TERMINAL_USER] if chat.key == TERMINAL.key else agreed),
                 )
                 for table in (messages, votes, taught)
             )
@@ -82,4 +84,5 @@ class Statistics:
                 liked.join(messages).where(votes.c.value > 0, messages.c.sent_at > since),
                 lessons.where(taught.c.taught_at > since),
             )
-            return sum([await connection.scalar(part) or 0 for part in parts])
+            fresh = union_all(*parts).limit(PAIRS_PER_RETRAIN).subquery()
+            return await connection.scalar(select(func.count()).select_from(fresh)) or 0

@@ -96,7 +96,8 @@ def upgrade() -> None:
         sa.UniqueConstraint("chat", "message_id", "is_bot", name="messages_once"),
         sqlite_autoincrement=True,
     )
-    op.create_index("messages_by_person", "messages", ["chat", "person"])
+    op.create_index("messages_by_parent", "messages", ["chat", "reply_to_id", "is_bot"])
+    op.create_index("messages_by_person", "messages", ["chat", "person", "is_bot", "sent_at"])
     op.create_index("messages_by_state", "messages", ["state", "sent_at"])
     op.create_index("messages_by_thread", "messages", ["chat", "is_bot", "thread_id", "id"])
     op.create_table(
