@@ -6,7 +6,7 @@ from contextlib import closing
 
 from bots.terminal import typed_lines
 from chinwag.settings import Settings
-from chinwag.wiring import open_store
+from chinwag.storage import open_store
 from core.chat.guard import Guard, printable
 from core.chat.replying import Picked, language_sample, model_reply, set_reply
 from core.chat.rulebook import Rulebook, Rulebooks

@@ -8,7 +8,8 @@ from typing import get_args
 
 from bots.finding import Finding
 from chinwag.settings import WHERE_TO_GET_A_TOKEN, Settings
-from chinwag.wiring import checked_models, open_store
+from chinwag.storage import open_store
+from chinwag.wiring import checked_models
 from core.errors import ChinwagError
 from core.generation.generator import Generator
 from core.model_folder import Kind, read_model

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import TextIO
 
 from chinwag.settings import load_settings
-from chinwag.wiring import open_store
+from chinwag.storage import open_store
 from core.chat.guard import printable
 from core.errors import ChinwagError
 from core.events import Chat

@@ -1,28 +1,17 @@
-"""From settings to a running store and engine."""
+"""From settings to a running engine."""
 
 from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing
 from pathlib import Path
 
-import core.store
 from chinwag.settings import Settings
+from chinwag.storage import open_store
 from core.chat.engine import Engine
 from core.chat.services import Config
 from core.errors import ChinwagError
 from core.generation.generator import Generator
 from core.model_folder import Kind, read_model
 from core.starters import starter_for
-
-
-def open_store(settings: Settings) -> AbstractAsyncContextManager[core.store.Store]:
-    key, url = settings.key, settings.database_url
-    return core.store.open_store(
-        settings.home,
-        settings.key_file,
-        key=key.get_secret_value() if key else None,
-        database_url=url.get_secret_value() if url else None,
-        discord_training_permitted=settings.discord_training_permitted,
-    )
 
 
 @asynccontextmanager

@@ -15,7 +15,7 @@ def backup(
     import asyncio
 
     from chinwag.settings import load_settings
-    from chinwag.wiring import open_store
+    from chinwag.storage import open_store
     from core.store.backup import back_up
 
     settings = load_settings()

@@ -3,7 +3,7 @@
 import logging
 from pathlib import Path
 
-from sqlalchemy import Column, Connection, MetaData, NullPool, Table, create_engine, inspect, text
+from sqlalchemy import Column, Connection, MetaData, NullPool, String, Table, create_engine, inspect
 
 from core.errors import ChinwagError
 from core.store import schema
@@ -13,6 +13,8 @@ logger = logging.getLogger(__name__)
 
 MIGRATIONS = Path(__file__).with_name("migrations")
 POSTGRES_LOCK = 0x6368696E  # any number that every process agrees on
+
+_ALEMBIC = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
 async def upgrade_schema(database: Database, copies: Path) -> None:
@@ -30,10 +32,12 @@ async def upgrade_schema(database: Database, copies: Path) -> None:
                 f"This database was written by a newer Chinwag (schema {revision}; this one reads "
                 f"up to {schema.REVISION}). Upgrade Chinwag, or restore an older backup."
             )
-        if revision is not None:
-            async with database.read() as reader:
-                await reader.run_sync(_copy, copies / f"schema-{revision}.db")
-            logger.warning("Upgrading the database. A copy of it is in %s.", copies)
+        if revision is None:
+            await connection.run_sync(_create)
+            return
+        async with database.read() as reader:
+            await reader.run_sync(_copy, copies / f"schema-{revision}.db")
+        logger.warning("Upgrading the database. A copy of it is in %s.", copies)
         await connection.run_sync(upgrade)
 
 
@@ -47,10 +51,17 @@ def upgrade(connection: Connection) -> None:
     command.upgrade(config, "head")
 
 
+def _create(connection: Connection) -> None:
+    """What the migrations would build, without making the first reply wait for Alembic."""
+    schema.metadata.create_all(connection, checkfirst=False)
+    _ALEMBIC.create(connection, checkfirst=True)
+    connection.execute(_ALEMBIC.insert().values(version_num=schema.REVISION))
+
+
 def _revision(connection: Connection) -> str | None:
-    if not inspect(connection).has_table("alembic_version"):
+    if not inspect(connection).has_table(_ALEMBIC.name):
         return None
-    return connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return connection.scalar(_ALEMBIC.select())
 
 
 def _copy(source: Connection, path: Path) -> None:

@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 
 from chinwag.settings import load_settings
-from chinwag.wiring import open_store
+from chinwag.storage import open_store
 from tests.standins import Service, eventually
 from tests.standins.discord import TOKEN as DISCORD_TOKEN
 from tests.standins.telegram import TOKEN as TELEGRAM_TOKEN

@@ -19,7 +19,11 @@ async def test_the_migrations_build_the_schema_that_the_code_uses(store):
         context = MigrationContext.configure(connection)
         return context.get_current_revision(), compare_metadata(context, schema.metadata)
 
-    async with store.database.read() as connection:
+    async with store.database.write() as connection:
+        assert await connection.run_sync(inspect) == (schema.REVISION, [])  # made without them
+        await connection.run_sync(schema.metadata.drop_all)
+        await connection.execute(text("DROP TABLE alembic_version"))
+        await connection.run_sync(migrate.upgrade)
         assert await connection.run_sync(inspect) == (schema.REVISION, [])
 
 
