@@ -25,7 +25,8 @@ def chat(
     """Chat in the terminal. Piped in, each line gets one line in reply."""
     import asyncio
 
-    from bots.terminal import run_terminal
+    from bots.terminal import Margin, run_terminal
+    from chinwag.retraining.worker import terminal_jobs
     from chinwag.settings import load_settings
     from chinwag.wiring import open_engine
 
@@ -41,6 +42,9 @@ def chat(
 
     async def converse() -> None:
         async with open_engine(settings, in_terminal=True, pinned_model=model) as engine:
-            await run_terminal(engine)
+            async with terminal_jobs(engine.store, settings):
+                await run_terminal(engine)
+            for notice in await engine.notices("terminal"):
+                await engine.respond(notice, Margin(is_interactive=False))
 
     asyncio.run(converse())

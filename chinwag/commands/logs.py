@@ -52,3 +52,14 @@ def stats(
     from chinwag import log_reports
 
     log_reports.stats(chat, as_json=as_json)
+
+
+@app.command()
+def pairs(chat: ChatOption = None) -> None:
+    """Print the pairs that may be learned, as JSON Lines, and count what was left out."""
+    import asyncio
+
+    from chinwag.retraining.pairs_report import print_pairs
+    from chinwag.settings import load_settings
+
+    asyncio.run(print_pairs(load_settings(), chat))

@@ -22,7 +22,7 @@ JobState = Literal["queued", "running", "done", "failed", "cancelled"]
 PAIRS_PER_RETRAIN = 200
 CHAT_RETRAINS_PER_HOUR = 3
 RETRAINS_PER_HOUR = 12
-PRESUMED_DEAD = timedelta(seconds=60)  # without a heartbeat
+PRESUMED_DEAD = timedelta(seconds=30)  # without a heartbeat
 
 _ONE_CLAIMANT = update(meta).where(meta.c.name == "key_fingerprint").values(value=meta.c.value)
 _JOBS = select(jobs, chats.c.is_direct, chats.c.server_id).join(chats, chats.c.chat == jobs.c.chat)
