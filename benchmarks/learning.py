@@ -157,7 +157,12 @@ async def speed(data: Data, is_control: bool) -> Finding:
         chinwag(group, "retrain")
         seconds = time.perf_counter() - started
         is_live = await group.store.versions.live(group.chat) is not None
-    return Finding(is_live and seconds <= 180, f"{seconds:.0f} s; live: {is_live}")
+    memory = ""
+    if sys.platform == "linux":
+        import resource
+
+        memory = f"; at most {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> 10} MB"
+    return Finding(is_live and seconds <= 180, f"{seconds:.0f} s; live: {is_live}{memory}")
 
 
 async def rounds(data: Data, is_control: bool) -> Finding:

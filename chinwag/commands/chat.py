@@ -26,7 +26,7 @@ def chat(
     import asyncio
 
     from bots.terminal import Margin, run_terminal
-    from chinwag.retraining.worker import terminal_jobs
+    from chinwag.retraining.in_terminal import terminal_jobs
     from chinwag.settings import load_settings
     from chinwag.wiring import open_engine
 

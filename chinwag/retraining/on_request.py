@@ -69,6 +69,8 @@ async def _run(store: Store, settings: Settings, chat: Chat, *, force: bool) -> 
             return None
         await asyncio.sleep(POLL_SECONDS)
         job = await store.jobs.claim(job_id)
+    if chat == TERMINAL:
+        await store.jobs.take_notices("terminal")  # news of an earlier retrain would now mislead
     _tell(f"Retraining {chat.key}.")
     return await run_job(
         store, settings, job, is_watched=True, on_stop="failed", on_progress=_in_quarters()

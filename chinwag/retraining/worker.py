@@ -1,17 +1,16 @@
-"""Who takes jobs from the queue: the service's worker, or the terminal for its own."""
+"""The service's worker: it queues the retrains that are due, and runs whatever is queued."""
 
 import asyncio
 import logging
-import sys
 import time
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 
 from chinwag.retraining.chats import due_groups
 from chinwag.retraining.job import run_job
 from chinwag.settings import Settings
 from core.errors import ChinwagError
-from core.events import TERMINAL, Chat
+from core.events import Chat
 from core.store import Store
 
 log = logging.getLogger(__name__)
@@ -44,38 +43,3 @@ async def run_jobs(store: Store, settings: Settings, allows: Callable[[Chat], bo
             log.exception("A retrain failed.")
             await asyncio.sleep(DUE_SECONDS)
         await asyncio.sleep(POLL_SECONDS)
-
-
-@asynccontextmanager
-async def terminal_jobs(store: Store, settings: Settings) -> AsyncIterator[None]:
-    """Run the terminal's retrains beside the block, and see the last one through after it."""
-    has_left = asyncio.Event()
-
-    async def run_waiting() -> bool:
-        """True if a job must wait on, behind another process's."""
-        jobs = await store.jobs.unfinished()
-        for waiting in (it for it in jobs if it.chat == TERMINAL and it.state == "queued"):
-            if (job := await store.jobs.claim(waiting.id)) is None:
-                return True
-            await run_job(store, settings, job, on_stop="failed")
-        return False
-
-    async def work() -> None:
-        while not has_left.is_set():
-            with suppress(ChinwagError):  # the next message will meet the same fault, and say so
-                await run_waiting()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(has_left.wait(), POLL_SECONDS)
-        while await run_waiting():  # noqa: ASYNC110 - only the database links the processes
-            await asyncio.sleep(POLL_SECONDS)
-
-    worker = asyncio.create_task(work())
-    try:
-        yield
-        has_left.set()
-        if not (await asyncio.wait([worker], timeout=POLL_SECONDS))[0]:
-            print("Waiting for the retrain to end. Ctrl-C gives it up.", file=sys.stderr)
-        await worker
-    finally:
-        worker.cancel()
-        await asyncio.gather(worker, return_exceptions=True)
