@@ -1,5 +1,6 @@
 """The `chinwag` command: its table of commands, and the one place that words errors."""
 
+import gc
 import io
 import sys
 
@@ -48,6 +49,7 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    gc.set_threshold(20_000)  # at the usual 700, imports are slowed by futile collections
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")  # pipes too, on every system

@@ -24,6 +24,7 @@ INFO = "model.json"
 WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.model"
 WRITTEN = "written.tsv.gz"  # a starter's own replies, for recall
+SEEN = "seen.bloom"  # so that a headline model does not pass off its data as made up
 GRAPHS = "graphs-1"  # derived and weightless; the number changes when a graph's inputs do
 REPORT = "report.html"
 
@@ -98,7 +99,7 @@ def check_replaceable(folder: Path) -> None:
     """Refuse a place where writing a model would destroy anything but an older model."""
     if not folder.exists():
         return
-    own = {INFO, WEIGHTS, VOCABULARY, WRITTEN, GRAPHS, REPORT, "README.md", ".DS_Store"}
+    own = {INFO, WEIGHTS, VOCABULARY, WRITTEN, SEEN, GRAPHS, REPORT, "README.md", ".DS_Store"}
     names = {path.name for path in folder.iterdir()} if folder.is_dir() else {folder.name}
     if not folder.is_dir() or names - own or (names and WEIGHTS not in names):
         raise ChinwagError(f"{folder} holds something other than a model. Choose a new folder.")

@@ -1,5 +1,7 @@
 """Getting the most out of the machine that trains."""
 
+import os
+
 import torch
 
 from core.allocator import keep_freed_memory
@@ -9,6 +11,9 @@ from core.generation.hardware import usable_cores
 def prepare_process() -> None:
     torch.set_num_threads(min(torch.get_num_threads(), usable_cores()))
     keep_freed_memory()
+    # Left alone, torch keeps a compiled kernel for each shape of batch, which takes gigabytes.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "48")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "16")
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:

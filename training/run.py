@@ -8,6 +8,7 @@ from core.generation.generator import load_model
 from core.generation.hardware import resolve_device
 from core.generation.options import Decoding
 from core.generation.replier import Replier
+from core.generation.seen import write_seen
 from core.model_folder import REPORT, ModelInfo, check_replaceable, staged, write_info
 from training.checkpoint import Checkpoint
 from training.conversation import Conversation
@@ -67,6 +68,8 @@ def publish(out: Path, setup: Setup, history: History, corpus: Corpus) -> ModelI
     )
     with staged(out) as folder:
         info = write_model(folder, network, setup.vocabulary, info, setup.base)
+        if corpus.kind == "headline":
+            write_seen(folder, map(str, corpus), corpus.examples)
         model = load_model(folder, "cpu")
         scores = {}
         if isinstance(model, Replier):

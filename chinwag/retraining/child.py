@@ -55,8 +55,6 @@ def _main(pipe: Connection, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()
     _give_way(niceness)
-    # Left alone, torch keeps a compiled kernel for each shape of batch, which takes gigabytes.
-    os.environ.update(ONEDNN_PRIMITIVE_CACHE_CAPACITY="48", LRU_CACHE_CAPACITY="16")
     news: Outcome | str
     try:
         news = retrain(pipe.recv(), pipe.send)

@@ -87,21 +87,22 @@ def decode(
 
 
 def score(cursor: Cursor, groups: Ints, texts: Sequence[list[int]]) -> list[Hypothesis]:
-    """Each text as if it had been decoded from START, out of its group's row of the cursor."""
-    order = np.argsort([-len(text) for text in texts], kind="stable")
-    targets = np.ascontiguousarray(pad([texts[index] for index in order]).T)  # (T, B)
-    log_probs = np.zeros(len(texts))
-    cursor, tokens = cursor.select(groups[order]), np.full_like(order, START)
+    """Each text as if it had been decoded from START, out of its group's row of the cursor.
+
+    Texts of one group share a row for as long as they begin alike.
+    """
+    lengths, log_probs = np.array([len(text) for text in texts]), np.zeros(len(texts))
+    live, rows, tokens = np.arange(len(texts)), groups, np.full_like(groups, START)
     scored = {}
-    for wanted, going_on in zip(targets, [*np.count_nonzero(targets[1:], axis=1), 0], strict=True):
-        live = len(tokens)
-        cursor, _, _, step_log_probs = cursor.step(tokens, wanted[:live], 1)
-        log_probs[:live] += step_log_probs
-        tokens = wanted[:going_on]
-        if going_on < live:  # the longest come first, so finished rows fall off the end
-            for row, index in enumerate(order[going_on:live], start=going_on):
-                scored[index] = Hypothesis(groups[index], texts[index], log_probs[row], cursor, row)
-            cursor = cursor.select(np.arange(going_on))
+    for length, column in enumerate(pad(texts).T, start=1):
+        wanted = column[live]
+        _, first, shared = np.unique(rows << 32 | wanted, return_index=True, return_inverse=True)
+        cursor, _, _, gains = cursor.select(rows[first]).step(tokens[first], wanted[first], 1)
+        log_probs[live] += gains[shared]
+        is_over = lengths[live] == length
+        for index, row in zip(live[is_over], shared[is_over], strict=True):
+            scored[index] = Hypothesis(groups[index], texts[index], log_probs[index], cursor, row)
+        live, rows, tokens = live[~is_over], shared[~is_over], wanted[~is_over]
     return [scored[index] for index in range(len(texts))]
 
 

@@ -22,6 +22,7 @@ SAMPLES_PER_HEADLINE = 24
 MOST_SAMPLES = 64
 PATIENCE = 8  # rounds that bring no good headline, before flawed ones will do
 FEWEST_WORDS = 5
+WORD_BONUS = 1.0  # nats. Ranked by the mean instead, long names that it knows by heart always win
 
 _DANGLING = SMALL_WORDS | {
     "from",
@@ -56,24 +57,27 @@ def write_headlines(
     decoding = replace(decoding, candidates=min(MOST_SAMPLES, SAMPLES_PER_HEADLINE * count))
     known = writer.vocabulary.encode(prompt)
     good: dict[str, None] = {}
+    old: dict[str, None] = {}  # copies of training headlines, which are all that a tiny model has
     flawed: dict[str, None] = {}
     fruitless = 0
     while len(good) < count and fruitless < PATIENCE:
-        hypotheses = writer.continuations(prompt, decoding, rng, 40 + 5 * (words or 0), rule)
-        fresh = []
-        for hypothesis in sorted(hypotheses, key=lambda h: -h.log_prob / len(h.tokens)):
+        points = {}
+        for hypothesis in writer.continuations(prompt, decoding, rng, 40 + 5 * (words or 0), rule):
             headline = title_case(writer.vocabulary.decode(known + hypothesis.tokens))
             added = len(headline.split()) - len(prompt.split())
             if headline and headline not in good and words in (None, added) and allow(headline):
                 if hypothesis.is_finished and _reads_finished(headline, prompt, words):
-                    fresh.append(headline)
+                    points[headline] = hypothesis.log_prob + WORD_BONUS * added
                 else:
                     flawed[headline] = None
+        ranked = sorted(points, key=lambda headline: -points[headline])
+        fresh = [headline for headline in ranked if headline not in writer.seen]
+        old |= dict.fromkeys(headline for headline in ranked if headline not in fresh)
         good |= dict.fromkeys(fresh[: 1 + count // 4])
         fruitless = 0 if fresh else fruitless + 1
         if not fresh:
             decoding = replace(decoding, temperature=min(1.0, decoding.temperature * 1.15))
-    return [*(good | flawed)][:count]
+    return [*(good | old | flawed)][:count]
 
 
 def _check(vocabulary: Vocabulary, start: str, words: int | None, count: int) -> None:

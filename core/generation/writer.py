@@ -10,6 +10,7 @@ from core.errors import ChinwagError
 from core.generation.decoding import Hypothesis, Rule, decode, score
 from core.generation.options import MAX_WRITE_CHARS, Decoding
 from core.generation.runtime import Cursor, Floats, Runtime
+from core.generation.seen import Seen
 from core.model_folder import StoredModel
 from core.shapes import LanguageModelShape
 from core.source import Ints
@@ -26,6 +27,7 @@ class Writer:
         self.info = model.info
         self.shape = model.info.shape
         self.vocabulary = model.vocabulary
+        self.seen = Seen(model.folder)
         self._runtime = runtime
 
     def log_probs(self, texts: Sequence[list[int]]) -> list[float]:

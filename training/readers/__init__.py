@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from core.errors import ChinwagError
 from training.conversation import Conversation
 from training.readers.conversations import conversations_in, is_export
 from training.readers.folders import sources_in
@@ -83,7 +82,7 @@ def _read_each(
             unknown.append(error)
             tally.skip("file of another kind", source)
     if len(unknown) == len(sources):
-        raise ChinwagError(str(unknown[0]))
+        raise unknown[0]
 
 
 def _refuse_export(source: Source) -> None:

@@ -40,10 +40,10 @@ def rebuild(name: str, data: Path) -> None:
         info = replace(read_info(out), is_starter=True)
         write_info(folder, info)
         (folder / "README.md").write_text(model_card(name, recipe, info), encoding="utf-8")
-        if files := own_files(stage):
+        if recipe.kind == "chat":
             written = (
                 Written(*("", *talk.turns)[index - 1 : index + 2])
-                for talk in everyday(files)
+                for talk in everyday(own_files(stage))
                 for index in talk.target_indices
             )
             write_written(folder, written)

@@ -67,7 +67,7 @@ def model_card(name: str, recipe: Recipe, info: ModelInfo) -> str:
         info=info,
         millions=info.training["parameters"] / 1e6,
         data="\n".join(f"| `{file}` | {what} | {licence} |" for file, what, licence in rows),
-        remark=", without recall" if own else "",
+        remark=", without recall" if recipe.kind == "chat" else "",
         scores="\n".join(
             f"| `{measure}` | {round(score, 3):g} |" for measure, score in info.scores.items()
         ),

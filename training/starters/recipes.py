@@ -11,6 +11,7 @@ from training.readers import Tally, read_headlines, read_text
 from training.starters.mixes import background, everyday
 
 EVERYDAY = Path("everyday")
+OWN_HEADLINE_COPIES = 5
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ RECIPES = {
                     "en_byu_chitchat.jsonl.gz": 0.1,
                     "en_synthetic_persona.jsonl.gz": 0.3,
                 },
-                plan={"steps": 2200, "batch_tokens": 2048, "learning_rate": 2e-3, "dropout": 0.1},
+                plan={"steps": 2600, "batch_tokens": 2048, "learning_rate": 2e-3, "dropout": 0.1},
             ),
         ),
         "English chat",
@@ -88,9 +89,14 @@ RECIPES = {
                 sizes={"embedding": 256, "hidden": 640},
                 plan={"steps": 5600, "batch_tokens": 4096},
             ),
+            Stage(
+                own="headlines/*.txt",
+                public={"headlines_train.txt.gz": 1},
+                plan={"steps": 1900, "batch_tokens": 4096, "learning_rate": 2e-3, "dropout": 0.2},
+            ),
         ),
         "English headlines",
-        "It has read only the news of 2014, so that year's names keep coming up. What it writes "
+        "Its only real news is from 2014, so that year's names keep coming up. What it writes "
         "about real people and companies is made up, and must never be passed off as news.",
     ),
     "text-shakespeare": Recipe(
@@ -134,6 +140,8 @@ def stage_data(
         return training, everyday(own, held_out=True)
     ((name, share),) = stage.public.items()
     if kind == "headline":
-        return read_headlines([data / name], Tally()), None
+        own = own_files(stage)
+        made_up = list(read_headlines(own, Tally())) * OWN_HEADLINE_COPIES if own else []
+        return chain(read_headlines([data / name], Tally()), made_up), None
     text = "".join(read_text([data / name], Tally()))
     return text[: int(len(text) * share)].splitlines(keepends=True), None
