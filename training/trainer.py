@@ -20,7 +20,10 @@ from training.muon import Muon
 WARM_UP = 0.03
 DECAY = 0.7  # the closing share of a run, over which the rate falls to zero
 VALIDATIONS = 12
-PATIENCE = 4  # validations without a new best before the run is given up as overfitting
+# A run is given up once this many validations in a row are this much worse than its best. Mere
+# stalling is no reason: the loss drops again when the rate decays.
+PATIENCE = 3
+OVERFITTING = 1.05
 CHECKPOINT_SECONDS = 20
 
 
@@ -50,9 +53,13 @@ class History:
     validation: list[tuple[int, float]] = field(default_factory=list)
 
     @property
-    def validations_since_best(self) -> int:
-        losses = [loss for _, loss in self.validation]
-        return len(losses) - 1 - losses.index(min(losses)) if losses else 0
+    def best_loss(self) -> float:
+        return min((loss for _, loss in self.validation), default=math.inf)
+
+    @property
+    def is_overfitting(self) -> bool:
+        recent = [loss for _, loss in self.validation[-PATIENCE:]]
+        return min(recent, default=0) > OVERFITTING * self.best_loss
 
 
 def fit(
@@ -75,7 +82,7 @@ def fit(
     rng = np.random.default_rng([plan.seed, history.steps])
     batches = _endless(training, plan.batch_tokens, rng)
     started, saved_at = time.monotonic() - history.seconds, history.seconds
-    while history.progress < 1 and history.validations_since_best < PATIENCE:
+    while history.progress < 1 and not history.is_overfitting:
         batch = next(batches)
         rate = plan.learning_rate * _schedule(max(history.progress, 0.5 / plan.steps))
         nats = _step(network, optimisers, batch, rate, plan)
@@ -90,7 +97,7 @@ def fit(
 
         if validation and history.progress * VALIDATIONS >= len(history.validation) + 1:
             history.validation.append((history.steps, mean_loss(network, validation)))
-            if history.validations_since_best == 0:
+            if history.validation[-1][1] == history.best_loss:
                 best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
         if checkpoint and history.seconds - saved_at >= CHECKPOINT_SECONDS:
             checkpoint.save(network, optimisers, best, asdict(history))

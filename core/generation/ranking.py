@@ -1,4 +1,7 @@
-"""The score that picks a reply, and the replies that no score can save."""
+"""The score that picks a reply, and the replies that no score can save.
+
+The weights were fitted to model-labelled candidates; docs/quality.md says how.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,12 +11,6 @@ import numpy as np
 from core.generation.runtime import Floats
 from core.language import words
 
-FLUENCY = 6.0
-RELEVANCE = 1.0
-MATCH = 0.25
-RECALL = 6.0
-CLOSE = 0.45  # the least closeness at which a starter recalls
-VERY_CLOSE = 0.8  # and at which a model with a voice of its own does
 SAME_REPLY = 0.8  # the share of words in common that makes one reply a repeat of another
 
 
@@ -26,16 +23,29 @@ class Evidence:
     length: Floats  # in tokens
     match: Floats  # the matcher's logit
 
+    @property
+    def relevance(self) -> Floats:
+        """How much the conversation raised the log-probability of a token."""
+        return (self.log_prob - self.log_prior) / self.length
+
+
+def promise(log_prob: Floats, length: Floats, match: Floats) -> Floats:
+    """The part of a reply's score that is known before its prior: mostly, a token's mean chance."""
+    return 7.0 * np.exp(log_prob / length) + 0.25 * match
+
 
 def reply_scores(evidence: Evidence) -> Floats:
-    """Fluency is the mean chance of a token; relevance, how much the message raised the chance."""
-    fluency = np.exp(evidence.log_prob / evidence.length)
-    relevance = (evidence.log_prob - evidence.log_prior) / evidence.length
-    return FLUENCY * fluency + RELEVANCE * relevance + MATCH * evidence.match
+    return promise(evidence.log_prob, evidence.length, evidence.match) + 0.5 * evidence.relevance
 
 
-def recall_bonus(closeness: float | None) -> float:
-    return 0.0 if closeness is None else RECALL * (closeness - CLOSE)
+def recall_promise(closeness: float, likeness: float) -> float:
+    """A written reply is always fluent, so what counts is the message that it was written for:
+    how close that is to this one in spelling, and how like it in the matcher's eyes."""
+    return 6.0 * closeness + 4.9 * likeness
+
+
+def recalled_scores(evidence: Evidence, promises: Floats) -> Floats:
+    return promises + 0.25 * evidence.match + 2.3 * evidence.relevance
 
 
 class Staleness:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from core.generation.text_index import TextIndex
-from core.language import fold
+from core.language import fold, words
 from core.model_folder import WRITTEN
 
-MOST_RECALLED = 6
+MOST_RECALLED = 16
+OPENING_AS_ANSWER = 0.6
 
 
 class Written(NamedTuple):
@@ -21,22 +22,36 @@ class Written(NamedTuple):
     reply: str
 
 
+class Recalled(NamedTuple):
+    message: str
+    reply: str
+    closeness: float  # of the two messages, from 0 to 1
+    aptness: float  # of what came before them, likewise; `closeness` includes it
+
+
 class Recall:
     def __init__(self, written: Sequence[Written]) -> None:
-        self._replies = np.array([row.reply for row in written], np.dtypes.StringDType())
-        self._messages = TextIndex([row.message for row in written])
-        self._follow_ups = np.flatnonzero([bool(row.before) for row in written])
-        self._befores = TextIndex([row.before for row in written if row.before])
+        befores, messages, replies = zip(*written, strict=True)
+        self._texts = np.array([messages, replies], np.dtypes.StringDType())
+        self._messages = TextIndex(messages)
+        self._follow_ups = np.flatnonzero([bool(before) for before in befores])
+        self._befores = TextIndex([before for before in befores if before])
 
-    def replies(self, turns: Sequence[str], at_least: float) -> dict[str, float]:
-        """The replies written for messages most like the last turn, each with its closeness."""
-        closeness = self._messages.similarities(fold(turns[-1]))
-        # "Yes" means nothing alone: a follow-up is only as close as the question before it.
-        before = fold(turns[-2]) if len(turns) > 1 else ""
-        closeness[self._follow_ups] *= np.sqrt(self._befores.similarities(before))
+    def closest(self, turns: Sequence[str], at_least: float) -> list[Recalled]:
+        """What was written for the messages most like the last turn."""
+        message, before = fold(turns[-1]), fold(turns[-2]) if len(turns) > 1 else ""
+        similarities = self._messages.similarities(message)
+        # "Yes" means nothing alone: it is less likely an opening than an answer, and a follow-up
+        # is only as apt as the question before it.
+        is_answer = before.endswith("?") and "?" not in message and len(words(message)) <= 3
+        aptness = np.full_like(similarities, OPENING_AS_ANSWER if is_answer else 1)
+        aptness[self._follow_ups] = np.sqrt(self._befores.similarities(before))
+        closeness = similarities * aptness
         close = np.flatnonzero(closeness >= at_least)
-        closest = close[np.argsort(closeness[close], kind="stable")[-MOST_RECALLED:]]
-        return {self._replies[row]: float(closeness[row]) for row in closest}
+        return [
+            Recalled(self._texts[0, row], self._texts[1, row], closeness[row], aptness[row])
+            for row in close[np.argsort(closeness[close], kind="stable")[-MOST_RECALLED:]]
+        ]
 
 
 def load_recall(folder: Path) -> Recall | None:

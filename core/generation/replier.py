@@ -1,7 +1,7 @@
 """A chat model at work: propose candidates, drop what the guard refuses, and rank the rest."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -19,6 +19,9 @@ from core.source import MAX_REPLY_TOKENS, NO_MESSAGE, Ints, join_turns, pad, tur
 from core.vocabulary import END, PAD, START
 
 CHARS_PER_TOKEN = 16  # SentencePiece's longest piece, so this much of a turn fills the context
+CLOSE = 0.3  # the least closeness at which a starter recalls
+VERY_CLOSE = 0.8  # and at which a model with a voice of its own does
+SHORTLIST = 5
 ATTENDED_WORDS = 5
 _WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+(?:'\w+)?")
 
@@ -45,7 +48,7 @@ class Proposal:
     text: str
     tokens: list[int]
     hypothesis: Hypothesis | None = None  # if it was generated
-    closeness: float | None = None  # if it was recalled
+    recall_promise: float | None = None  # if it was recalled
 
 
 class Replier:
@@ -55,20 +58,24 @@ class Replier:
         self.shape = model.info.shape
         self.vocabulary = model.vocabulary
         self._runtime = runtime
+        self._context_chars = CHARS_PER_TOKEN * self.shape.context_tokens
         self._recall = load_recall(model.folder)
 
     def reply(
         self, requests: Sequence[Request], decoding: Decoding, rng: np.random.Generator
     ) -> list[Choice]:
         encoded = self.encode([request.turns for request in requests])
-        proposals = self.propose(encoded, requests, decoding, rng)
+        proposals = self._propose(encoded, requests, decoding, rng)
         choices = [Choice((), self.info.version, ())] * len(requests)
         if not proposals:
             return choices
         evidence, hypotheses = self.weigh(encoded, proposals)
         scores = ranking.reply_scores(evidence)
         if self.info.is_starter:  # a model with a voice of its own owes the starter's no favours
-            scores += [ranking.recall_bonus(proposal.closeness) for proposal in proposals]
+            promises = np.array([p.recall_promise for p in proposals], np.float32)  # None is NaN
+            scores = np.where(
+                np.isnan(promises), scores, ranking.recalled_scores(evidence, promises)
+            )
         ranked: dict[int, list[int]] = {}
         for index in np.argsort(-scores, kind="stable"):
             ranked.setdefault(proposals[index].group, []).append(index)
@@ -88,39 +95,12 @@ class Replier:
         return Encoded(source, cursor, self._runtime.to_numpy(vectors))
 
     def source_tokens(self, turns: Sequence[str]) -> list[int]:
-        chars = CHARS_PER_TOKEN * self.shape.context_tokens
-        recent = turns[-self.shape.context_turns :]
-        return join_turns([self.vocabulary.encode(fold(t[-chars:])) for t in recent], self.shape)
+        recent = [turn[-self._context_chars :] for turn in turns[-self.shape.context_turns :]]
+        return join_turns([self.vocabulary.encode(fold(turn)) for turn in recent], self.shape)
 
     def proposal(self, group: int, text: str) -> Proposal:
         """A reply that the model did not write."""
         return Proposal(group, text, [*self.vocabulary.encode(text), END])
-
-    def propose(
-        self,
-        encoded: Encoded,
-        requests: Sequence[Request],
-        decoding: Decoding,
-        rng: np.random.Generator,
-    ) -> list[Proposal]:
-        groups = np.arange(len(requests))
-        generated: list[dict[str, Proposal]] = [{} for _ in requests]
-        for hypothesis in decode(
-            encoded.cursor.select(groups), np.full_like(groups, START), decoding, rng,
-            self.vocabulary, MAX_REPLY_TOKENS, no_repeats(self.vocabulary),
-        ):  # fmt: skip
-            group, tokens = hypothesis.group, hypothesis.tokens
-            text = self.vocabulary.decode(tokens).strip()
-            generated[group][text] = Proposal(group, text, tokens, hypothesis)
-
-        proposals = []
-        at_least = ranking.CLOSE if self.info.is_starter else ranking.VERY_CLOSE
-        for group, (request, by_text) in enumerate(zip(requests, generated, strict=True)):
-            if decoding.recall and self._recall:
-                for text, closeness in self._recall.replies(request.turns, at_least).items():
-                    by_text[text] = replace(self.proposal(group, text), closeness=closeness)
-            proposals += _fit_to_send(by_text.values(), request)
-        return proposals
 
     def weigh(
         self, encoded: Encoded, proposals: Sequence[Proposal]
@@ -132,8 +112,7 @@ class Replier:
         priors, fresh = forced[: len(proposals)], iter(forced[len(proposals) :])
         hypotheses = [proposal.hypothesis or next(fresh) for proposal in proposals]
 
-        folded = pad([self.vocabulary.encode(fold(p.text)) for p in proposals])
-        (vectors,) = map(self._runtime.to_numpy, self._runtime.run("match", folded))
+        vectors = self._embed([proposal.text for proposal in proposals])
         evidence = ranking.Evidence(
             log_prob=np.array([hypothesis.log_prob for hypothesis in hypotheses], np.float32),
             log_prior=np.array([prior.log_prob for prior in priors], np.float32),
@@ -141,6 +120,59 @@ class Replier:
             match=(vectors * encoded.vectors[[p.group for p in proposals]]).sum(axis=1),
         )
         return evidence, hypotheses
+
+    def _propose(
+        self,
+        encoded: Encoded,
+        requests: Sequence[Request],
+        decoding: Decoding,
+        rng: np.random.Generator,
+    ) -> list[Proposal]:
+        groups = np.arange(len(requests))
+        hypotheses = decode(
+            encoded.cursor.select(groups), np.full_like(groups, START), decoding, rng,
+            self.vocabulary, MAX_REPLY_TOKENS, no_repeats(self.vocabulary),
+        )  # fmt: skip
+        generated = self._generated(encoded, hypotheses)
+        proposals = []
+        for group, request in enumerate(requests):
+            recalled = self._recalled(group, request.turns) if decoding.recall else []
+            proposals += _shortlist(request, recalled, [p for p in generated if p.group == group])
+        return proposals
+
+    def _generated(self, encoded: Encoded, hypotheses: Sequence[Hypothesis]) -> list[Proposal]:
+        """The most promising first."""
+        if not hypotheses:
+            return []
+        texts = [self.vocabulary.decode(hypothesis.tokens).strip() for hypothesis in hypotheses]
+        match = (self._embed(texts) * encoded.vectors[[h.group for h in hypotheses]]).sum(axis=1)
+        log_probs, lengths = np.array(
+            [(h.log_prob, len(h.tokens)) for h in hypotheses], np.float32
+        ).T
+        proposals = [
+            Proposal(h.group, text, h.tokens, h) for h, text in zip(hypotheses, texts, strict=True)
+        ]
+        order = np.argsort(-ranking.promise(log_probs, lengths, match), kind="stable")
+        return [proposals[index] for index in order]
+
+    def _recalled(self, group: int, turns: Sequence[str]) -> list[Proposal]:
+        """The most promising first."""
+        at_least = CLOSE if self.info.is_starter else VERY_CLOSE
+        if not self._recall or not (found := self._recall.closest(turns, at_least)):
+            return []
+        vectors = self._embed([turns[-1][-self._context_chars :], *(it.message for it in found)])
+        promises = [
+            (ranking.recall_promise(it.closeness, it.aptness * likeness), it.reply)
+            for it, likeness in zip(found, vectors[1:] @ vectors[0], strict=True)
+        ]
+        return [
+            replace(self.proposal(group, reply), recall_promise=promise)
+            for promise, reply in sorted(promises, reverse=True)
+        ]
+
+    def _embed(self, texts: Sequence[str]) -> Floats:
+        folded = pad([self.vocabulary.encode(fold(text)) for text in texts])
+        return self._runtime.to_numpy(self._runtime.run("match", folded)[0])
 
     def _attended(self, encoded: Encoded, hypothesis: Hypothesis) -> tuple[tuple[str, float], ...]:
         """The words that drew the most attention, each with its share of all that was paid."""
@@ -156,14 +188,27 @@ class Replier:
         return tuple(item for item in heaviest if item[1] > 0)
 
 
-def _fit_to_send(proposals: Iterable[Proposal], request: Request) -> list[Proposal]:
-    allowed = [p for p in proposals if p.text and "\ufffd" not in p.text and request.allow(p.text)]
+def _shortlist(request: Request, *sources: Sequence[Proposal]) -> list[Proposal]:
+    """The first few of each source that are fit to send. Scoring them in full is costly."""
     is_stale = ranking.Staleness(request.turns[-1], request.said)
-    # A model that knows only one answer should give it again, rather than none.
-    return [p for p in allowed if p.tokens[-1] == END and not is_stale(p.text)] or allowed
+    chosen: dict[str, Proposal] = {}
+    last_resorts = []  # a model that knows only one answer should give it again, rather than none
+    for source in sources:
+        full = len(chosen) + SHORTLIST
+        for proposal in source:
+            text = proposal.text
+            if len(chosen) == full:
+                break
+            if not text or "\ufffd" in text or text in chosen or not request.allow(text):
+                continue
+            if proposal.tokens[-1] == END and not is_stale(text):
+                chosen[text] = proposal
+            else:
+                last_resorts.append(proposal)
+    return list(chosen.values()) or last_resorts
 
 
 def _candidate(proposal: Proposal, points: float) -> Candidate:
     return Candidate(
-        proposal.text, "generated" if proposal.closeness is None else "recalled", points
+        proposal.text, "generated" if proposal.recall_promise is None else "recalled", points
     )

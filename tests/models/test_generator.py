@@ -91,9 +91,13 @@ def test_a_follow_up_is_recalled_only_after_its_question():
     recall = Recall(
         [Written("do you like tea?", "yes", "Milk?"), Written("", "my dog is ill", "Poor dog.")]
     )
-    assert list(recall.replies(["Do you like tea?", "Yes!"], 0.5)) == ["Milk?"]
-    assert not recall.replies(["Is it far?", "yes"], 0.5)
-    assert list(recall.replies(["Is it far?", "My dog is so ill"], 0.5)) == ["Poor dog."]
+
+    def replies(*turns):
+        return [it.reply for it in recall.closest(turns, 0.5)]
+
+    assert replies("Do you like tea?", "Yes!") == ["Milk?"]
+    assert replies("Is it far?", "yes") == []
+    assert replies("Is it far?", "My dog is so ill") == ["Poor dog."]
 
 
 def test_sampling_follows_the_chances_within_top_p():

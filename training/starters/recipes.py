@@ -76,6 +76,11 @@ RECIPES = {
                 sizes={"embedding": 192, "encoder": 128, "hidden": 256, "matcher": 96},
                 plan={"steps": 2400, "batch_tokens": 1536, "dropout": 0.2, "weight_decay": 0.2},
             ),
+            Stage(
+                own="zh/*.jsonl",
+                public={"zh_kdconv.jsonl.gz": 0.1, "zh_xpersona.jsonl.gz": 1},
+                plan={"steps": 2000, "batch_tokens": 1536, "dropout": 0.25, "weight_decay": 0.3},
+            ),
         ),
         "Chinese chat",
         "It makes small talk in simplified Chinese and knows almost no facts. It has far less data "
