@@ -20,7 +20,7 @@ from training.machine import prepare_process
 from training.saving import write_model
 from training.trainer import History, Plan, fit, steps_for
 
-LEARNING_RATE = 6e-4
+LEARNING_RATE = 5e-4
 FEW_PAIRS = 60  # too few to generalise from, so they are learned by heart
 BY_HEART_RATE = 3e-3
 DROPOUT = 0.1

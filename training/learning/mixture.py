@@ -20,7 +20,7 @@ LEAST_TOKENS = 6_000  # a few pairs are repeated until they come to this many
 MOST_TOKENS = 110_000  # the passes are cut short here, which bounds a retrain's time
 GENERAL_SHARE = 0.5  # tokens of general talk for each of the chat's own
 SAYING_CHARS = 100
-SAYINGS_A_BATCH = 3
+SAYINGS_A_BATCH = 2
 
 
 class Mixture:
