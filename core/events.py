@@ -94,6 +94,13 @@ class Joined:
 
 
 @dataclass(frozen=True, slots=True)
+class Left:
+    """The bot was blocked, or removed from this chat or from the Discord server that holds it."""
+
+    chat: Chat
+
+
+@dataclass(frozen=True, slots=True)
 class Moved:
     """A Telegram group became a supergroup, which has another id."""
 
@@ -110,7 +117,7 @@ class Notice:
     thread_id: str | None = None
 
 
-Event = Message | Edit | Deletion | ButtonPress | Joined | Moved | Notice
+Event = Message | Edit | Deletion | ButtonPress | Joined | Left | Moved | Notice
 
 
 @dataclass(frozen=True, slots=True)

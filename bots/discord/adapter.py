@@ -21,7 +21,7 @@ from bots.discord.outgoing import ChannelOutlet, InteractionOutlet
 from bots.recent import Recent
 from core.chat.commands import COMMANDS, Command
 from core.chat.engine import Engine
-from core.events import Deletion, Event, Joined, Message
+from core.events import Deletion, Event, Joined, Left, Message
 
 log = logging.getLogger(__name__)
 
@@ -148,6 +148,11 @@ class DiscordAdapter(Adapter):
     async def on_guild_join(self, guild: discord.Guild) -> None:
         if channel := guild.system_channel:
             self._offer(Joined(locate(channel, channel.id, guild.id)[0]))
+
+    async def on_guild_remove(self, guild: discord.Guild) -> None:
+        chats = (locate(channel, channel.id, guild.id)[0] for channel in guild.channels)
+        if chat := next(filter(self.engine.allows, chats), None):
+            self._offer(Left(chat))
 
     async def on_connect(self) -> None:
         if not self._shards_down:

@@ -1,5 +1,6 @@
 """Discord's messages and interactions, as events."""
 
+import re
 from datetime import UTC, datetime
 from typing import Any, cast
 
@@ -9,6 +10,7 @@ from bots.text import Said, remove_mention, split_command
 from core.events import ButtonPress, Chat, Edit, Message
 
 _SPEECH = (discord.MessageType.default, discord.MessageType.reply)
+_QUOTATION = re.compile(r"^ *(?:>|>>>) ", re.MULTILINE)
 
 
 def locate(channel: object, channel_id: int, guild_id: int | None) -> tuple[Chat, str | None]:
@@ -46,7 +48,7 @@ def to_message(message: discord.Message, me: int, channels: frozenset[str]) -> M
         command=said.command,
         thread_id=thread_id,
         reply_to_id=str(reference.message_id) if reference and reference.message_id else None,
-        is_forwarded=bool(message.message_snapshots),
+        is_forwarded=bool(message.message_snapshots or _QUOTATION.search(said.text)),
     )
 
 

@@ -6,7 +6,8 @@ import telegram
 from telegram import ChatMember, MessageEntity, Update, User
 
 from bots.text import Said, remove_mention, split_command
-from core.events import ButtonPress, Chat, Edit, Event, Joined, Message, Moved
+from core.chat.commands import COMMANDS
+from core.events import ButtonPress, Chat, Edit, Event, Joined, Left, Message, Moved
 
 _QUOTATIONS = (MessageEntity.BLOCKQUOTE, MessageEntity.EXPANDABLE_BLOCKQUOTE)
 _ABSENT = (ChatMember.LEFT, ChatMember.BANNED)
@@ -29,9 +30,11 @@ def to_event(update: Update, me: User) -> Event | None:
             message_id=str(query.message.message_id),
             thread_id=_topic(query.message),
         )
-    if (change := update.my_chat_member) and not chat.is_direct:
+    if change := update.my_chat_member:
         was, now = change.old_chat_member.status, change.new_chat_member.status
-        return Joined(chat) if was in _ABSENT and now not in _ABSENT else None
+        if now in _ABSENT:
+            return Left(chat)
+        return Joined(chat) if was in _ABSENT and not chat.is_direct else None
     return None
 
 
@@ -66,7 +69,8 @@ def _message(chat: Chat, message: telegram.Message, me: User) -> Message | None:
         sent_at=message.date,
         addressed=bool(
             chat.is_direct
-            or said.command
+            or said.command in COMMANDS  # any other may be another bot's
+            or said.meant_for
             or (parent and parent.from_user == me)
             or re.search(_mention(me), raw, re.ASCII | re.IGNORECASE)
         ),

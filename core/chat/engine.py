@@ -23,6 +23,7 @@ from core.events import (
     Edit,
     Event,
     Joined,
+    Left,
     Message,
     Moved,
     Notice,
@@ -115,6 +116,7 @@ class Engine:
         return [it for it in await self.store.jobs.take_notices(platform) if self.allows(it.chat)]
 
     async def tidy(self) -> None:
+        await self.store.departures.forget_overdue()
         await self.store.retention.tidy()
 
     async def _accept_messages(self, given: Iterable[Message]) -> list[Message]:
@@ -139,7 +141,7 @@ class Engine:
         return bool(is_talk) and now() - message.sent_at < FRESH and self._dice.random() < chance
 
     async def _apply(self, event: Event) -> bool:
-        """Carry out an event that only changes the store. False for any other."""
+        """Make the change to the store that an event calls for. False if it needs an answer."""
         match event:
             case Edit():
                 await self.store.log.edit(replace(event, text=_storable(event.text)))
@@ -150,6 +152,12 @@ class Engine:
                 self._services.rulebooks.drop(event.chat)
                 self._services.rulebooks.drop(event.to)
                 self._moves[event.chat.key] = event.to.key
+            case Left():
+                await self.store.departures.note(event.chat)
+                self._services.rulebooks.drop(event.chat)
+            case Joined():
+                await self.store.departures.cancel(event.chat.scope)
+                return False
             case _:
                 return False
         return True

@@ -11,6 +11,7 @@ from core.store.chats import Chats
 from core.store.cipher import Cipher, load_cipher
 from core.store.consents import Consents
 from core.store.database import Database
+from core.store.departures import Departures
 from core.store.erasure import Erasure
 from core.store.history import History
 from core.store.jobs import Jobs
@@ -46,6 +47,7 @@ class Store:
         self.versions = Versions(database, home / VOICES)
         self.retention = Retention(database, self.consents, home / VOICES, home / COPIES)
         self.erasure = Erasure(database, cipher, self.retention, home / VOICES)
+        self.departures = Departures(database, self.erasure)
 
     async def ping(self) -> None:
         """Raise StoreError unless the database answers."""

@@ -80,9 +80,11 @@ class Chats:
                     state=func.replace(messages.c.state, "pending", "skipped"),
                 )
             )
-            # Messages from the new chat can arrive before the news of the move does.
-            await connection.execute(delete(chats).where(chats.c.chat == new.key))
-            await connection.execute(delete(versions).where(versions.c.chat == new.key))
+            # The new chat's messages can come before the news of the move, and the old one's after.
+            has_moved = await connection.scalar(select(meta).where(meta.c.name == MOVED + old.key))
+            stray = old.key if has_moved and await self.read(connection, [new.key]) else new.key
+            await connection.execute(delete(chats).where(chats.c.chat == stray))
+            await connection.execute(delete(versions).where(versions.c.chat == stray))
             for table, owner, name in (
                 (consents, "chat", "person"),
                 (schema.taught, "scope", "digest"),

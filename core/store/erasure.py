@@ -6,7 +6,19 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
-from sqlalchemy import ColumnElement, Table, and_, delete, func, insert, select, true, union, update
+from sqlalchemy import (
+    ColumnElement,
+    Table,
+    and_,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    true,
+    union,
+    update,
+)
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from core.events import TERMINAL, Chat
@@ -98,6 +110,8 @@ class Erasure:
         async with self._database.write(lock_chat=chat) as connection:
             stopped = await _stop_jobs(connection, chat, person)
             dropped = await _drop_versions(connection, chat, person)
+            if kind != "optout":
+                await self._delete_recitals(connection, chat, person)
             count = await _delete_rows(connection, chat, kind, person, asked_in)
             was_costly = bool(stopped or dropped)
             is_rebuilding = was_costly and await _has_others(connection, chat)
@@ -109,6 +123,28 @@ class Erasure:
         await self._retention.sweep()
         folders = tuple(self._voices / folder / "model" for folder, _ in dropped if folder)
         return Erased(count, folders, is_rebuilding)
+
+    async def _delete_recitals(
+        self, connection: AsyncConnection, chat: str, person: str | None
+    ) -> None:
+        """Logged replies that gave their lessons to someone else, in any channel of the server."""
+        decrypt = self._cipher.decrypt
+        lessons = select(taught.c.reply).where(_rows_of(taught, chat, person))
+        if not (theirs := set(map(decrypt, await connection.scalars(lessons)))):
+            return
+        server = select(chats.c.server_id).where(chats.c.chat == chat).correlate(None)
+        nearby = select(chats.c.chat).where(
+            (chats.c.chat == chat) | (chats.c.server_id == server.scalar_subquery())
+        )
+        given = select(messages.c.id, messages.c.text).where(
+            messages.c.chat.in_(nearby),
+            messages.c.source == "taught",
+            _rows_of(messages, chat, person).is_not(True),
+        )
+        rows = await connection.execute(given)
+        if recitals := [{"row": id} for id, text in rows if decrypt(text) in theirs]:
+            one = delete(messages).where(messages.c.id == bindparam("row"))
+            await connection.execute(one, recitals)
 
     async def _person_behind(self, record: ErasureRecord) -> str | None:
         tables = (messages, votes, consents, taught)

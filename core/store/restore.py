@@ -21,12 +21,12 @@ from core.errors import ChinwagError
 from core.events import Chat
 from core.store import Store, open_store, schema
 from core.store.backup import DATABASE, FORMAT, MANIFEST, copy_rows, is_backup
+from core.store.chats import MOVED
 from core.store.database import Database, StoreError
 from core.store.erasure import ErasureRecord
 from core.store.migrate import upgrade
 
 STAGING = ".restoring"
-_MOVED = "moved:"
 _OTHER_CLIENTS = text(
     "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() "
     "AND usename = current_user AND backend_type = 'client backend' AND pid <> pg_backend_pid()"
@@ -123,8 +123,8 @@ def _read_present(connection: Connection, present: _Present) -> None:
     columns = (schema.erasures.c[name] for name in ErasureRecord.__slots__)
     rows = connection.execute(select(*columns).order_by(schema.erasures.c.id))
     present.erasures = [ErasureRecord(*row) for row in rows]
-    moves = connection.execute(select(schema.meta).where(schema.meta.c.name.startswith(_MOVED)))
-    present.moves = {name.removeprefix(_MOVED): new for name, new in moves}
+    moves = connection.execute(select(schema.meta).where(schema.meta.c.name.startswith(MOVED)))
+    present.moves = {name.removeprefix(MOVED): new for name, new in moves}
     present.has_data = bool(connection.scalar(select(func.count(schema.chats.c.chat))))
     if not present.has_data and not present.erasures:
         present.erasures = None  # a fresh install, which knows nothing of the past

@@ -1,7 +1,10 @@
+from datetime import timedelta
+
 import pytest
 
 from bots.discord.outgoing import render
 from core.events import Reply
+from core.store import departures
 from tests.bots.logged import logged_texts
 from tests.standins import ALICE, BOB, eventually
 from tests.standins.discord_rooms import HISTORY, MENTION, SEND, user
@@ -219,3 +222,24 @@ def test_the_bots_own_links_stay_whole():
 
 def test_escaping_cannot_push_a_reply_past_the_limit():
     assert len(render(Reply("*" * 1_500))) == 2_000
+
+
+async def test_a_quotation_is_marked_as_someone_elses_words(discord, run_bot):
+    direct = discord.direct()
+    async with run_bot(discord) as bot:
+        for text in ("> what Bob said\nreally?", ">_< 2 > 1"):
+            await direct.ask(text)
+        logged = await bot.engine.store.log.read()
+    assert [it.is_forwarded for it in logged if not it.is_bot] == [True, False]
+
+
+async def test_a_server_that_removed_the_bot_is_forgotten(discord, run_bot, monkeypatch):
+    monkeypatch.setattr(departures, "RETENTION", timedelta(0))
+    channel = discord.channel()
+    async with run_bot(discord) as bot:
+        await channel.ask("hello")
+        discord.dispatch("GUILD_DELETE", {"id": str(channel.guild.id)}, channel.guild)
+        await discord.direct().ask("bye")
+        await bot.dispatcher.idle()
+        await bot.engine.tidy()
+        assert await logged_texts(bot.engine.store) == ["bye"]

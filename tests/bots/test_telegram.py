@@ -1,11 +1,13 @@
 import itertools
 import time
+from datetime import timedelta
 
 import aiohttp
 import pytest
 
 from bots.telegram.outgoing import render
 from core.events import Reply
+from core.store import departures
 from tests.bots.logged import logged_texts
 from tests.standins import ALICE, BOB, Post, eventually
 from tests.standins.telegram import ANONYMOUS_ADMIN, BOT, TOKEN
@@ -231,3 +233,26 @@ def test_the_bots_own_commands_stay_tappable():
 
 def test_a_long_reply_is_cut_between_characters():
     assert render(Reply("😀" * 5_000))[0] == "😀" * 2_047 + "…"
+
+
+async def test_a_command_that_may_be_another_bots_is_not_stored(telegram, run_bot):
+    telegram.privacy_mode = False
+    group = telegram.group()
+    async with run_bot(telegram) as bot:
+        group.say("/remind call the doctor")
+        await group.ask("hello")
+        assert await logged_texts(bot.engine.store) == ["hello"]
+
+
+async def test_a_group_that_removed_the_bot_for_good_is_forgotten(telegram, run_bot, monkeypatch):
+    monkeypatch.setattr(departures, "RETENTION", timedelta(0))
+    gone, back = telegram.group(), telegram.group()
+    async with run_bot(telegram) as bot:
+        for group, text in ((gone, "hello"), (back, "bye")):
+            await group.ask(text)
+            group.set_bot_status("kicked")
+        back.add_bot()
+        await back.next_reply()
+        await bot.dispatcher.idle()
+        await bot.engine.tidy()
+        assert await logged_texts(bot.engine.store) == ["bye"]

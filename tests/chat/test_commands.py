@@ -211,3 +211,12 @@ async def test_stats_and_retrain(room):
     assert [job.is_forced for job in await room.store.jobs.unfinished()] == [True]
     assert "A retrain is queued" in await room.say("/stats")
     assert "operator" in await room.next_door(DIRECT).say("/retrain")
+
+
+async def test_narrowing_a_consent_deletes_the_versions_made_under_the_wider_one(room):
+    await room.say("/settings listen on")
+    await room.say("/optin", "bob")
+    version = await train(room.store, ["bob"])
+    assert "deleted 1 version" in await room.press("optin addressed", "bob")
+    assert not version.folder.exists()
+    assert not (await room.store.consents.learnable(room.chat))["bob"].covers_listening

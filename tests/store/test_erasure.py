@@ -1,12 +1,14 @@
 import random
 import sqlite3
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
-from core.events import TERMINAL, TERMINAL_USER
-from core.store import COPIES, open_store, retention
+from core.events import TERMINAL, TERMINAL_USER, Chat
+from core.store import COPIES, departures, open_store, retention
 from core.store.chats import ChatSettings
+from core.store.log import Said
 from tests.store.rows import CHANNEL, GROUP, OTHER, exchange, message, texts, train
 
 
@@ -176,3 +178,47 @@ async def test_a_full_chat_drops_its_oldest_rows_and_a_floods_first(store, monke
     await store.log.add([(it, "answered") for it in sent])
     await store.retention.tidy()
     assert await texts(store) == ["2", "3", "4", "other"]
+
+
+async def test_a_forgotten_lesson_leaves_no_copy_among_the_replies_to_others(store):
+    next_door = Chat("discord", "32", server_id="3")
+    await store.rules.teach(CHANNEL, "ann", "where", "where", "at Ann's")
+    await store.rules.teach(CHANNEL, "bob", "when", "when", "at eight")
+    given = [(CHANNEL, "at Ann's"), (next_door, "at Ann's"), (CHANNEL, "at eight")]
+    for chat, reply in [*given, (GROUP, "at Ann's")]:
+        asked = message("?", "bob", chat)
+        await store.log.add([(asked, "pending")])
+        await store.log.add_reply(asked, Said(reply, "taught"), f"r{asked.id}", 1.0)
+    await store.erasure.forget_person(CHANNEL, "ann")
+    replies = [(it.chat, it.text) for it in await store.log.read() if it.is_bot]
+    assert replies == [(CHANNEL.key, "at eight"), (GROUP.key, "at Ann's")]
+
+
+async def test_a_chat_is_forgotten_a_while_after_the_bot_left_for_good(store, monkeypatch):
+    spoke, rejoined = OTHER, Chat("telegram", "-300")
+    for chat in (GROUP, CHANNEL, spoke, rejoined):
+        await store.consents.give(chat, "ann")
+        await exchange(store, "hello", chat=chat)
+    version = await train(store, ["ann"])
+    for chat in (GROUP, Chat("discord", "32", server_id="3"), spoke, rejoined):
+        await store.departures.note(chat)
+    await exchange(store, "still there?", chat=spoke)
+    await store.departures.cancel(rejoined.scope)
+
+    await store.departures.forget_overdue()
+    assert len(await texts(store)) == 10
+    monkeypatch.setattr(departures, "RETENTION", timedelta(0))
+    await store.departures.forget_overdue()
+    assert {it.chat for it in await store.log.read()} == {spoke.key, rejoined.key}
+    assert not version.folder.exists()
+
+
+async def test_a_late_message_under_the_old_id_costs_a_supergroup_nothing(store):
+    await store.chats.configure(GROUP, ChatSettings(listen=True))
+    version = await train(store, ["ann"])
+    await store.chats.move(GROUP, OTHER)
+    await exchange(store, "late")
+    await store.chats.move(GROUP, OTHER)
+    assert (await store.versions.live(OTHER)).id == version.id
+    assert (await store.chats.get(OTHER)).settings.listen
+    assert await texts(store, OTHER) == ["late", "ok"]

@@ -46,7 +46,8 @@ async def privacy(request: Request) -> Answer:
             "I send it to no other service.",
             await _what_is_learned(request),
             "/forgetme deletes all that I keep of yours in this chat, and every version that was "
-            "trained on it. An admin's /forgetchat does that for everyone. "
+            "trained on it. An admin's /forgetchat does that for everyone, and I do it myself "
+            f"{DAYS} days after I am removed. "
             "Copies in my operator's backups are theirs to delete.",
         ]
     if await request.services.voices.knows_private_talk(request.record):
@@ -60,9 +61,13 @@ async def optin(request: Request) -> Answer:
     if request.chat.platform == "terminal":
         return fixed("The terminal always consents, so there is nothing to switch on.")
     wants_all = request.text == "all" or not (request.is_press or request.text)
-    consent = await request.store.consents.give(
-        request.chat, request.known_person(), covers_listening=wants_all and _listens(request)
-    )
+    store, chat, person = request.store, request.chat, request.known_person()
+    covers_listening = wants_all and _listens(request)
+    before = (await store.consents.given(chat)).get(person)
+    aftermath = ""
+    if before and before.covers_listening and not covers_listening:  # a withdrawal, in part
+        aftermath = _aftermath(request, await store.erasure.opt_out(chat, person))
+    consent = await store.consents.give(chat, person, covers_listening=covers_listening)
     text = (
         f"Thanks! I'll keep and learn from {_scope(consent.covers_listening)}, "
         "past messages included, for this chat only. /optout takes it back."
@@ -71,7 +76,7 @@ async def optin(request: Request) -> Answer:
         text = f"Noted. As you withdrew twice lately, I'll learn from you {_from_when(consent)}."
     narrower = Button("Only what I say to you", "optin addressed")
     buttons = (narrower,) if consent.covers_listening and not request.is_press else ()
-    return fixed(text, *buttons, is_private=True)
+    return fixed(text + aftermath, *buttons, is_private=True)
 
 
 async def optout(request: Request) -> Answer:
