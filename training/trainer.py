@@ -82,27 +82,33 @@ def fit(
     rng = np.random.default_rng([plan.seed, history.steps])
     batches = _endless(training, plan.batch_tokens, rng)
     started, saved_at = time.monotonic() - history.seconds, history.seconds
-    while history.progress < 1 and not history.is_overfitting:
-        batch = next(batches)
-        rate = plan.learning_rate * _schedule(max(history.progress, 0.5 / plan.steps))
-        nats = _step(network, optimisers, batch, rate, plan)
+    try:
+        while history.progress < 1 and not history.is_overfitting:
+            batch = next(batches)
+            rate = plan.learning_rate * _schedule(max(history.progress, 0.5 / plan.steps))
+            nats = _step(network, optimisers, batch, rate, plan)
 
-        tokens = int(np.count_nonzero(batch.targets))
-        history.steps += 1
-        history.tokens += tokens
-        history.seconds = time.monotonic() - started
-        history.training.append((history.steps, nats / tokens))
-        time_spent = history.seconds / 60 / plan.minutes if plan.minutes else 0.0
-        history.progress = min(1.0, max(history.steps / plan.steps, time_spent))
+            tokens = int(np.count_nonzero(batch.targets))
+            history.steps += 1
+            history.tokens += tokens
+            history.seconds = time.monotonic() - started
+            history.training.append((history.steps, nats / tokens))
+            time_spent = history.seconds / 60 / plan.minutes if plan.minutes else 0.0
+            history.progress = min(1.0, max(history.steps / plan.steps, time_spent))
 
-        if validation and history.progress * VALIDATIONS >= len(history.validation) + 1:
-            history.validation.append((history.steps, mean_loss(network, validation)))
-            if history.validation[-1][1] == history.best_loss:
-                best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
-        if checkpoint and history.seconds - saved_at >= CHECKPOINT_SECONDS:
+            if validation and history.progress * VALIDATIONS >= len(history.validation) + 1:
+                history.validation.append((history.steps, mean_loss(network, validation)))
+                if history.validation[-1][1] == history.best_loss:
+                    best = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+            if checkpoint and history.seconds - saved_at >= CHECKPOINT_SECONDS:
+                checkpoint.save(network, optimisers, best, asdict(history))
+                saved_at = history.seconds
+            on_step(history)
+    except KeyboardInterrupt:
+        # A step cut short does no harm, unless it is the first, which sets up the optimisers.
+        if checkpoint and history.steps:
             checkpoint.save(network, optimisers, best, asdict(history))
-            saved_at = history.seconds
-        on_step(history)
+        raise
 
     if best:
         network.load_state_dict(best)

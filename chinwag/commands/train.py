@@ -85,8 +85,12 @@ def train(
             minutes, parent, vocabulary, None if attention is None else attention != "none",
             teacher_forcing, seed or 0, load_settings(device=device).device,
         )  # fmt: skip
-        with progress_bar() as on_step:
-            info = train_model(corpus, out, options, on_step)
+        try:
+            with progress_bar() as on_step:
+                info = train_model(corpus, out, options, on_step)
+        except KeyboardInterrupt:
+            typer.echo("Stopped. Run the same command to go on from here.", err=True)
+            raise
 
     score = info.scores.get("bits_per_byte")
     result = f"{score:.2f} bits per byte on held-out data" if score else "learned by heart"

@@ -83,8 +83,9 @@ def test_the_weights_kept_are_those_from_before_overfitting():
     assert mean_loss(setup.network, setup.validation) == pytest.approx(min(losses))
 
 
-def test_an_interrupted_run_resumes_but_not_with_other_data(tmp_path, monkeypatch):
-    monkeypatch.setattr("training.trainer.CHECKPOINT_SECONDS", 0)
+@pytest.mark.parametrize(("cause", "every"), [(KeyboardInterrupt, 3600), (MemoryError, 0)])
+def test_an_interrupted_run_resumes_but_not_with_other_data(cause, every, tmp_path, monkeypatch):
+    monkeypatch.setattr("training.trainer.CHECKPOINT_SECONDS", every)
 
     def run(fingerprint, stop_at=None):
         setup, seen = small_setup(steps=12, learning_rate=0.02), []
@@ -92,7 +93,7 @@ def test_an_interrupted_run_resumes_but_not_with_other_data(tmp_path, monkeypatc
         def on_step(history):
             seen.append(history.training[-1])
             if history.steps == stop_at:
-                raise KeyboardInterrupt
+                raise cause
 
         fit(
             setup.network,
@@ -104,7 +105,7 @@ def test_an_interrupted_run_resumes_but_not_with_other_data(tmp_path, monkeypatc
         )
         return seen
 
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(cause):
         run("same", stop_at=8)
     resumed, fresh = run("same"), run("other")
     assert [step for step, _ in resumed] == [9, 10, 11, 12]
