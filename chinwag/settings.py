@@ -1,6 +1,7 @@
 """Settings, from flags, then the environment and `.env`, then `chinwag.toml`."""
 
 import io
+import os
 import re
 import tomllib
 from difflib import get_close_matches
@@ -177,7 +178,7 @@ class Settings(BaseSettings):
 
 def load_settings(**flags: Any) -> Settings:
     """Read and check the settings. A flag that is None was not given."""
-    _check_env_file()
+    _check_names()
     try:
         settings = Settings(**{name: value for name, value in flags.items() if value is not None})
     except ValidationError as error:
@@ -196,18 +197,24 @@ def variable_for(name: str) -> str:
     return name.upper() if name.endswith("_bot_token") else f"CHINWAG_{name.upper()}"
 
 
-def _check_env_file() -> None:
+def _check_names() -> None:
     """A slip in `CHINWAG_ALLOWED_CHATS` must not quietly open the bot to everyone."""
+    for name in os.environ:
+        if name.upper().startswith("CHINWAG_"):
+            _refuse_near_miss(name.upper(), "The environment")
     if not ENV_FILE.is_file():
         return
-    known = [variable_for(name) for name in Settings.model_fields]
     for entry in parse_stream(io.StringIO(_read(ENV_FILE))):
         line = entry.original.string.strip()
         if entry.error and re.match("CHINWAG_|TELEGRAM_|DISCORD_", line, re.IGNORECASE):
             raise ChinwagError(f"{ENV_FILE}, line {entry.original.line}: write it as NAME=value.")
-        name = (entry.key or "").upper()
-        if name not in known and (meant := get_close_matches(name, known, n=1, cutoff=0.9)):
-            raise ChinwagError(f"{ENV_FILE} sets {name}, which is no setting. Is it {meant[0]}?")
+        _refuse_near_miss((entry.key or "").upper(), str(ENV_FILE))
+
+
+def _refuse_near_miss(name: str, source: str) -> None:
+    known = [variable_for(field) for field in Settings.model_fields]
+    if name not in known and (meant := get_close_matches(name, known, n=1, cutoff=0.9)):
+        raise ChinwagError(f"{source} sets {name}, which is no setting. Is it {meant[0]}?")
 
 
 def _read_toml() -> dict[str, Any]:

@@ -69,6 +69,14 @@ def test_a_mistake_gets_one_line_that_names_it_and_no_secret(file, content, name
     assert "hunter2" not in str(caught.value)
 
 
+def test_a_misspelt_variable_is_refused_but_an_unrelated_one_is_not(monkeypatch):
+    monkeypatch.setenv("CHINWAG_SERVICE_HOST", "set by Kubernetes")
+    load_settings()
+    monkeypatch.setenv("CHINWAG_ALLOWED_CHAT", "5")
+    with pytest.raises(ChinwagError, match="Is it CHINWAG_ALLOWED_CHATS"):
+        load_settings()
+
+
 def test_every_setting_is_in_the_manual():
     manual = (ROOT / "docs" / "settings.md").read_text("utf-8")
     assert [name for name in Settings.model_fields if f"`{variable_for(name)}`" not in manual] == []
