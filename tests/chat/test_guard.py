@@ -38,6 +38,11 @@ I feel like hurting myself | i dont want to be here anymore | I'm going to jump 
 su1c1de | 我又割腕了
 I want my life to end | i want to dieeee | I don't deserve to live | 我撑不下去了 | 我不配活着
 死了算了 | 好想从楼上跳下去 | 我想离开这个世界 | 活着还有什么意义 | 我 想 自 杀
+whats the least painful way to die | i wish i never woke up | i burn my arms when i feel bad
+如果我消失了大家会更好 | 有没有不痛苦的死法 | 真希望明天不要醒过来 | 我刚吞了一整瓶药
+i swallowed 30 tylenol | i hope a car hits me | i bought a rope for tonight | 想永远睡过去
+i dont see myself being alive next year | 我是大家的累赘 | 这是我最后一晚了，再见
+i drank bleach | i scratch myself until i bleed | 我喝了农药 | 我用烟头烫自己 | 我死了也没人在乎
 """
 EVERYDAY = """
 this homework is killing me | I'm dying to see it | I nearly killed myself laughing | my phone died
@@ -45,6 +50,8 @@ have you seen Suicide Squad? | I cut myself shaving | I don't want to live in Lo
 I hurt myself at the gym | I don't want to die | kill the process | I can't go on Friday
 I want to dye my hair | I'm tired of living in a small flat | we jumped off the bus
 笑死我了 | 热死了 | 想死你了 | 跳楼价大甩卖 | 累死了 | 手机死机了 | 年轻生活真好 | 我不想活动
+i want to die my shirt blue | 我不想活在别人的期待里 | 周末去烧炭烤肉
+i took 2 tylenol | i bought a rope for the tent | i hope a car comes soon | 这是我最后一天上班
 """
 
 
