@@ -99,6 +99,11 @@ RECIPES = {
                 public={"headlines_train.txt.gz": 1},
                 plan={"steps": 1900, "batch_tokens": 4096, "learning_rate": 2e-3, "dropout": 0.2},
             ),
+            Stage(
+                own="headlines/*.txt",
+                public={"headlines_train.txt.gz": 1},
+                plan={"steps": 1500, "batch_tokens": 4096, "learning_rate": 1e-3, "dropout": 0.03},
+            ),
         ),
         "English headlines",
         "Its only real news is from 2014, so that year's names keep coming up. What it writes "
