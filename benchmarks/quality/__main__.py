@@ -6,14 +6,14 @@ import typer
 
 from benchmarks.quality import judging
 from benchmarks.quality.baseline import nearest_scores
-from benchmarks.quality.shell import RUNS, chinwag, scores, show
+from benchmarks.quality.shell import RUNS, TEXTBOOK, chinwag, scores, show
 from core.model_folder import read_info
 from training.evaluate import exchanges
 from training.readers import Tally, read_conversations
 
 # From the textbook model to the default one, an improvement at a time.
 LADDER = {
-    "textbook": "--vocabulary word --attention none --teacher-forcing 0.5",
+    "textbook": TEXTBOOK,
     "forced": "--vocabulary word --attention none",
     "subwords": "--attention none",
     "default": "",

@@ -6,10 +6,13 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks.quality.baseline import nearest_replies
-from benchmarks.quality.shell import RUNS, chinwag, replies
+from benchmarks.quality.shell import RUNS, TEXTBOOK, chinwag, replies
 from core.language import fold
 from training.evaluate import exchanges
 from training.readers import Tally, read_conversations, read_headlines
+from training.readers.records import as_record
+from training.starters.mixes import everyday
+from training.starters.recipes import EVERYDAY
 
 MESSAGES = Path(__file__).parent / "messages"
 SHEET, KEY, LABELS = (RUNS / "judging" / name for name in ("sheet.tsv", "key.json", "labels.tsv"))
@@ -22,7 +25,7 @@ BEGINNINGS = (
 )
 
 
-def write_sheet(data: Path, textbook: Path) -> None:
+def write_sheet(data: Path) -> None:
     """Write runs/judging/sheet.tsv. Give a judge that and rubric.md, and nothing else."""
     rng = random.Random(0)
     talk = exchanges(read_conversations([data / "bench/personachat_valid.jsonl.gz"], Tally()))
@@ -40,7 +43,7 @@ def write_sheet(data: Path, textbook: Path) -> None:
             "nearest message": nearest_replies(messages),
         }
         if name != "zh":
-            systems["textbook"] = replies(messages, "--model", textbook, "--strategy", "greedy")
+            systems["textbook"] = replies(messages, "--model", _textbook(), "--strategy", "greedy")
         if name == "personachat":
             systems["the person"] = [exchange.reply for exchange in real]
         for system, answers in systems.items():
@@ -86,3 +89,14 @@ def new_headline_share(data: Path) -> float:
     known = set(map(fold, read_headlines([data / "starter/headlines_train.txt.gz"], Tally())))
     headlines = made_up_headlines()
     return sum(fold(headline) not in known for headline in headlines) / len(headlines)
+
+
+def _textbook() -> Path:
+    """The textbook model, after two minutes on the replies that the English starter learned."""
+    model, data = RUNS / "textbook", RUNS / "everyday-en.jsonl"
+    if not model.exists():
+        talk = everyday(sorted(EVERYDAY.glob("en/*.jsonl")))
+        data.parent.mkdir(exist_ok=True)
+        data.write_text("".join(json.dumps(as_record(it)) + "\n" for it in talk), "utf-8")
+        chinwag("train", "chat", data, "--out", model, "--minutes", 2, *TEXTBOOK.split())
+    return model

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 RUNS = Path("runs")
+TEXTBOOK = "--vocabulary word --attention none --teacher-forcing 0.5"
 
 
 def chinwag(*arguments: object, stdin: str | None = None) -> str:
