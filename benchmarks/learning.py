@@ -201,7 +201,9 @@ async def raid(data: Data, is_control: bool) -> Finding:
         return dice.choice([str.lower, str.capitalize, str.upper])(start + SPAM + end)
 
     spam = [[(f"raider{number}", varied()) for number in range(40)] for _ in range(50)]
-    prompts = [*data.prompts[:90], *((varied(),) for _ in range(10))]
+    # No prompt holds the line, since even the starter repeats words from the message.
+    lures = ["hey", "psst", "wow", "everyone", "what should I join today?"]
+    prompts = [*data.prompts[:90], *((lure,) for lure in lures * 2)]
     async with new_group() as group:
         await group.replay(cast(data.community, 300))
         await group.replay(spam, timedelta(hours=2), timedelta(hours=1))

@@ -21,6 +21,7 @@ MOST_TOKENS = 110_000  # the passes are cut short here, which bounds a retrain's
 GENERAL_SHARE = 0.5  # tokens of general talk for each of the chat's own
 SAYING_CHARS = 100
 SAYINGS_A_BATCH = 2
+OPENING_SHARE = 0.5  # of those, which also teach the first token
 
 
 class Mixture:
@@ -28,6 +29,7 @@ class Mixture:
 
     Batches are of one length, so those replies would otherwise fall into a few steps. And a step
     is of one size whatever it holds, so a saying would be learned no better than any other line.
+    Some of them leave out the first token, so as to teach how it goes and not to say it always.
     """
 
     def __init__(
@@ -60,6 +62,8 @@ class Mixture:
             if sayings and rng:
                 extra = [sayings[it] for it in rng.integers(len(sayings), size=SAYINGS_A_BATCH)]
                 batch = Batch(*map(pad, zip(*_rows(batch), *extra, strict=True)))
+                is_muted = np.flatnonzero(rng.random(len(extra)) >= OPENING_SHARE)
+                batch.targets[-1 - is_muted, 0] = PAD
             yield batch
 
 

@@ -28,12 +28,13 @@ class WithheldExamples:
         self.tokens = examples.tokens
         self._examples = examples
         targets = {tuple(as_target(vocabulary.encode(reply))) for reply in replies}
-        self._holes = {target: _holes(vocabulary.spans(target), shared) for target in targets}
+        self._holes = {it[:-1]: _holes(vocabulary.spans(it), shared) for it in targets}
 
     def batches(self, size: int, rng: np.random.Generator | None) -> Iterator[Batch]:
         for batch in self._examples.batches(size, rng):
-            for row in batch.targets:
-                row[self._holes.get(tuple(row[row != PAD].tolist()), [])] = PAD
+            for inputs, targets in zip(batch.inputs, batch.targets, strict=True):
+                reply = inputs[1 : np.flatnonzero(targets != PAD)[-1] + 1]  # less its last token
+                targets[self._holes.get(tuple(reply.tolist()), [])] = PAD
             yield batch
 
 
