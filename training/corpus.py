@@ -22,6 +22,7 @@ SAMPLE_CHARS = 6_000_000  # ample for learning a vocabulary
 VALIDATION_SHARE = 0.05
 VALIDATION_EXAMPLES = 1000
 TEXT_EXAMPLE_CHARS = 40
+TEXT_BLOCK_CHARS = 500
 
 
 class Corpus:
@@ -61,19 +62,21 @@ class Corpus:
         return self._items(lambda: True)
 
     def split(self) -> Iterator[tuple[Item, bool]]:
-        """Each item, and whether it is held out: by its hash, or as the last part of a text."""
+        """Each item, and whether it is held out: by its hash, or in blocks throughout a text."""
         share = min(VALIDATION_SHARE, VALIDATION_EXAMPLES / self.examples)
-        left = round(self.chars * (1 - share))
-        for item in self:
-            if isinstance(item, str) and self.kind == "text":
-                yield from (
-                    (part, held)
-                    for part, held in ((item[:left], False), (item[left:], True))
-                    if part
+        if self.kind != "text":
+            yield from ((item, is_held_out(item, share)) for item in self)
+            return
+        period, position = round(1 / share), 0
+        for passage in map(str, self):
+            while passage:
+                block, offset = divmod(position, TEXT_BLOCK_CHARS)
+                part, passage = (
+                    passage[: TEXT_BLOCK_CHARS - offset],
+                    passage[TEXT_BLOCK_CHARS - offset :],
                 )
-                left = max(0, left - len(item))
-            else:
-                yield item, is_held_out(item, share)
+                position += len(part)
+                yield part, block % period == 3  # early, so that a short text has one too
 
     def _items(self, wanted: Callable[[], bool]) -> Iterator[Item]:
         self._spool.seek(0)

@@ -126,9 +126,11 @@ def _plan(kind: Kind, training: KindExamples, by_heart: bool, options: Options) 
     elif options.base:
         plan = Plan(max(40, steps_for(training, 4, batch)), learning_rate=2e-3, dropout=0.1)
     elif kind == "text":
-        plan = Plan(steps_for(training, 20, batch), learning_rate=8e-3, dropout=0.05)
+        plan = Plan(steps_for(training, 20, batch), learning_rate=0.015, weight_decay=0.3)
     else:
-        plan = Plan(steps_for(training, 6, batch), dropout=0.1)
+        plan = Plan(
+            steps_for(training, 6, batch), learning_rate=6e-3, weight_decay=0.3, dropout=0.03
+        )
     chosen = {
         "minutes": options.minutes,
         "teacher_forcing": options.teacher_forcing,

@@ -45,7 +45,13 @@ RECIPES = {
                     "en_personality_chat.jsonl.gz": 0.2,
                 },
                 sizes={"layers": 2},
-                plan={"steps": 7500, "batch_tokens": 3072, "learning_rate": 3e-3, "dropout": 0.05},
+                plan={
+                    "steps": 7500,
+                    "batch_tokens": 3072,
+                    "learning_rate": 3e-3,
+                    "dropout": 0.05,
+                    "weight_decay": 0.1,
+                },
             ),
             Stage(
                 own="en/*.jsonl",
@@ -74,7 +80,13 @@ RECIPES = {
                     "zh_personality_chat.jsonl.gz": 0.1,
                 },
                 sizes={"embedding": 192, "encoder": 128, "hidden": 256, "matcher": 96},
-                plan={"steps": 2400, "batch_tokens": 1536, "dropout": 0.2, "weight_decay": 0.2},
+                plan={
+                    "steps": 2400,
+                    "batch_tokens": 1536,
+                    "learning_rate": 4e-3,
+                    "dropout": 0.2,
+                    "weight_decay": 0.2,
+                },
             ),
             Stage(
                 own="zh/*.jsonl",
@@ -92,7 +104,13 @@ RECIPES = {
             Stage(
                 public={"headlines_train.txt.gz": 1},
                 sizes={"embedding": 256, "hidden": 640},
-                plan={"steps": 5600, "batch_tokens": 4096},
+                plan={
+                    "steps": 5600,
+                    "batch_tokens": 4096,
+                    "learning_rate": 4e-3,
+                    "dropout": 0.1,
+                    "weight_decay": 0.1,
+                },
             ),
             Stage(
                 own="headlines/*.txt",
@@ -114,7 +132,7 @@ RECIPES = {
         (
             Stage(
                 public={"tiny_shakespeare.txt": 0.9},
-                plan={"steps": 3500, "dropout": 0.1},
+                plan={"steps": 2500},
             ),
         ),
         "Shakespeare",
@@ -127,7 +145,7 @@ RECIPES = {
             Stage(
                 public={"zh_journey_to_the_west.txt.gz": 1},
                 sizes={"embedding": 128, "hidden": 256},
-                plan={"steps": 1800, "learning_rate": 6e-3, "dropout": 0.15},
+                plan={"steps": 1600, "learning_rate": 8e-3, "dropout": 0.05},
             ),
         ),
         "Journey to the West",
