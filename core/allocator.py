@@ -13,9 +13,11 @@ def keep_freed_memory() -> None:
         libc.mallopt(M_TRIM_THRESHOLD, 256 << 20)
 
 
-def share_one_heap() -> None:
-    """Otherwise each thread gets a heap of its own, which `return_freed_memory` can't shrink."""
+def keep_the_heap_small() -> None:
+    """Otherwise each thread has a heap of its own, and the largest arrays leave holes in them."""
     if libc := _glibc():
+        libc.mallopt(M_MMAP_THRESHOLD, 1 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 4 << 20)
         libc.mallopt(M_ARENA_MAX, 1)
 
 

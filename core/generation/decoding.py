@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +25,7 @@ class Hypothesis:
     group: int  # the cursor's row that it grew from
     tokens: list[int]  # with END, if it finished
     log_prob: float
-    cursor: Cursor  # the state in which it ended is this cursor's `row`
-    row: int
+    attention: Any  # as `Cursor.attention` gives it
 
     @property
     def is_finished(self) -> bool:
@@ -75,7 +75,10 @@ def decode(
         if is_over.any():
             hypotheses += [
                 Hypothesis(
-                    int(groups[i]), history[i].tolist(), float(log_probs[i]), cursor, rows[i]
+                    int(groups[i]),
+                    history[i].tolist(),
+                    float(log_probs[i]),
+                    cursor.attention(rows[i]),
                 )
                 for i in is_over.nonzero()[0]
             ]
@@ -101,7 +104,9 @@ def score(cursor: Cursor, groups: Ints, texts: Sequence[list[int]]) -> list[Hypo
         log_probs[live] += gains[shared]
         is_over = lengths[live] == length
         for index, row in zip(live[is_over], shared[is_over], strict=True):
-            scored[index] = Hypothesis(groups[index], texts[index], log_probs[index], cursor, row)
+            scored[index] = Hypothesis(
+                groups[index], texts[index], log_probs[index], cursor.attention(row)
+            )
         live, rows, tokens = live[~is_over], shared[~is_over], wanted[~is_over]
     return [scored[index] for index in range(len(texts))]
 

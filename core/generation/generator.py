@@ -1,4 +1,4 @@
-"""The one door to the models: a worker thread that keeps them off the event loop."""
+"""The one door to the models: worker threads that keep them off the event loop."""
 
 import asyncio
 import threading
@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from core.allocator import return_freed_memory, share_one_heap
-from core.generation.hardware import resolve_device
+from core.allocator import keep_the_heap_small, return_freed_memory
+from core.generation.hardware import resolve_device, usable_cores
 from core.generation.headlines import write_headlines
 from core.generation.options import Decoding, Device
 from core.generation.replier import Replier, Request
@@ -20,8 +20,9 @@ from core.generation.runtime import open_runtime
 from core.generation.writer import Writer
 from core.model_folder import Kind, read_model
 
+MOST_WORKERS = 2  # the runtime frees the interpreter lock for about half of the time
 CACHED_MODELS = 8
-LARGEST_BATCH = 12  # a batch shares one memory, so its attention grows with the square of this
+LARGEST_BATCH = 4  # more is hardly faster: it shares one memory, so attention grows with its square
 DEFAULTS = Decoding()
 
 
@@ -34,13 +35,13 @@ class _Waiting:
 
 
 class Generator:
-    """Requests that pile up while the worker is busy go in one batch. An idle one never waits."""
+    """Requests that pile up while the workers are busy go in one batch. None waits for more."""
 
     def __init__(self, device: Device = "auto") -> None:
         self.device = resolve_device(device)
-        share_one_heap()
-        self._worker = ThreadPoolExecutor(1, thread_name_prefix="generator")
-        self._lock = threading.Lock()
+        keep_the_heap_small()
+        self._workers = ThreadPoolExecutor(min(MOST_WORKERS, usable_cores()), "generator")
+        self._queue_lock, self._cache_lock = threading.Lock(), threading.Lock()
         self._waiting: list[_Waiting] = []
         self._models: OrderedDict[tuple[Path, Kind], Replier | Writer] = OrderedDict()
 
@@ -52,11 +53,11 @@ class Generator:
         allow: Callable[[str], bool] = bool,
         said: Sequence[str] = (),
     ) -> Choice:
-        """Answer the last turn. `allow` runs on the worker; `said` is what not to say again."""
+        """Answer the last turn. `allow` runs on a worker; `said` is what not to say again."""
         waiting = _Waiting(model, decoding, Request(turns, allow, said))
-        with self._lock:
+        with self._queue_lock:
             self._waiting.append(waiting)
-        self._worker.submit(self._answer_batch)
+        self._workers.submit(self._answer_batch)
         return await asyncio.wrap_future(waiting.future)
 
     async def headlines(
@@ -74,7 +75,7 @@ class Generator:
             assert isinstance(writer, Writer)
             return write_headlines(writer, start, words, count, decoding, allow)
 
-        return await asyncio.wrap_future(self._worker.submit(work))
+        return await asyncio.wrap_future(self._workers.submit(work))
 
     async def write(
         self,
@@ -90,18 +91,18 @@ class Generator:
             assert isinstance(writer, Writer)
             return writer.write(start, chars, decoding, allow)
 
-        return await asyncio.wrap_future(self._worker.submit(work))
+        return await asyncio.wrap_future(self._workers.submit(work))
 
     def warm_up(self, model: Path, kind: Kind = "chat") -> None:
         """Begin loading a model that will soon be wanted. Its first use reports any fault."""
-        self._worker.submit(self._load, model, kind)
+        self._workers.submit(self._load, model, kind)
 
     def forget(self, model: Path) -> None:
-        """Drop a model from memory, once the work that is already queued is done."""
-        self._worker.submit(self._unload, model)
+        """Drop a model from memory."""
+        self._workers.submit(self._unload, model)
 
     def close(self) -> None:
-        self._worker.shutdown()
+        self._workers.shutdown()
         self._models.clear()
 
     def _answer_batch(self) -> None:
@@ -122,7 +123,7 @@ class Generator:
 
     def _next_batch(self) -> list[_Waiting]:
         """The oldest request and those like it. A seeded one goes alone, so that it repeats."""
-        with self._lock:
+        with self._queue_lock:
             if not self._waiting:
                 return []
             oldest = self._waiting[0]
@@ -134,17 +135,19 @@ class Generator:
             return batch
 
     def _load(self, folder: Path, kind: Kind) -> Replier | Writer:
-        if (folder, kind) not in self._models:
-            self._models[folder, kind] = load_model(folder, self.device, kind)
-            if len(self._models) > CACHED_MODELS:
-                self._models.popitem(last=False)
-            return_freed_memory()
-        self._models.move_to_end((folder, kind))
-        return self._models[folder, kind]
+        with self._cache_lock:
+            if (folder, kind) not in self._models:
+                self._models[folder, kind] = load_model(folder, self.device, kind)
+                if len(self._models) > CACHED_MODELS:
+                    self._models.popitem(last=False)
+                return_freed_memory()
+            self._models.move_to_end((folder, kind))
+            return self._models[folder, kind]
 
     def _unload(self, folder: Path) -> None:
-        for key in [key for key in self._models if key[0] == folder]:
-            del self._models[key]
+        with self._cache_lock:
+            for key in [key for key in self._models if key[0] == folder]:
+                del self._models[key]
 
 
 def load_model(folder: Path, device: str, kind: Kind | None = None) -> Replier | Writer:

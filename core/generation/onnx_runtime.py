@@ -11,14 +11,12 @@ import numpy as np
 import onnxruntime as ort
 from numpy.typing import NDArray
 
-from core.generation.hardware import usable_cores
 from core.model_folder import GRAPHS, StoredModel, Weights, damaged
 
 MANIFEST = "weights.json"  # for each graph, the names that it wants
 INT8, SCALE = ".int8", ".scale"
 # Seven bits, not eight: without VNNI, x86 adds pairs of products in 16 bits and would saturate.
 LEVELS = 63
-MOST_THREADS = 2  # the products are too small to share among more
 
 
 class OnnxRuntime:
@@ -67,8 +65,7 @@ def _open(graph: bytes, arrays: dict[str, NDArray[Any]]) -> ort.InferenceSession
     options.log_severity_level = 3
     options.enable_cpu_mem_arena = False  # an arena never gives back what one large batch took
     options.enable_mem_pattern = False  # a pattern is cached for each new shape, without bound
-    options.intra_op_num_threads = max(1, min(MOST_THREADS, usable_cores() - 1))
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.intra_op_num_threads = 1  # the products are too small to share; batches run in parallel
     values = [ort.OrtValue.ortvalue_from_numpy(array) for array in arrays.values()]
     options.add_external_initializers(list(arrays), values)
     return ort.InferenceSession(graph, options, providers=["CPUExecutionProvider"])

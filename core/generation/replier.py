@@ -176,7 +176,7 @@ class Replier:
 
     def _attended(self, encoded: Encoded, hypothesis: Hypothesis) -> tuple[tuple[str, float], ...]:
         """The words that drew the most attention, each with its share of all that was paid."""
-        paid = self._runtime.to_numpy(hypothesis.cursor.state[-1])[hypothesis.row]
+        paid = self._runtime.to_numpy(hypothesis.attention)
         shares = paid.reshape(encoded.source.shape)[hypothesis.group] / len(hypothesis.tokens)
         spans = self.vocabulary.spans(encoded.source[hypothesis.group].tolist())
         per_character = np.repeat(shares / [len(span) or 1 for span in spans], [*map(len, spans)])

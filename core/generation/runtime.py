@@ -42,6 +42,10 @@ class Cursor:
     def select(self, rows: Ints) -> "Cursor":
         return replace(self, state=tuple(part[rows] for part in self.state))
 
+    def attention(self, row: int) -> Any:
+        """A copy of what a row has paid to each place (1, S) of the memory, if there is one."""
+        return self.state[-1][[row]] if self.memory else None
+
     def step(self, tokens: Ints, targets: Ints, keep: int) -> tuple["Cursor", Floats, Ints, Floats]:
         """Read tokens (B,). Also returns the likeliest next ones' log-probabilities and ids
         (B, keep), and the log-probabilities of targets (B,)."""
