@@ -66,6 +66,7 @@ class Edit:
     chat: Chat
     message_id: str
     text: str
+    is_forwarded: bool = False  # as in `Message`; an edit can add a quotation
 
 
 @dataclass(frozen=True, slots=True)

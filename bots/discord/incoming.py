@@ -48,14 +48,15 @@ def to_message(message: discord.Message, me: int, channels: frozenset[str]) -> M
         command=said.command,
         thread_id=thread_id,
         reply_to_id=str(reference.message_id) if reference and reference.message_id else None,
-        is_forwarded=bool(message.message_snapshots or _QUOTATION.search(said.text)),
+        is_forwarded=_is_borrowed(message, said.text),
     )
 
 
 def to_edit(message: discord.Message, me: int) -> Edit | None:
     if not _is_speech(message):
         return None
-    return Edit(_place_of(message)[0], str(message.id), _read(message, me).text)
+    text = _read(message, me).text
+    return Edit(_place_of(message)[0], str(message.id), text, _is_borrowed(message, text))
 
 
 def to_request(interaction: discord.Interaction) -> Message | ButtonPress | None:
@@ -102,3 +103,7 @@ def _place_of(message: discord.Message) -> tuple[Chat, str | None]:
 
 def _read(message: discord.Message, me: int) -> Said:
     return split_command(remove_mention(message.content, f"<@!?{me}>"))
+
+
+def _is_borrowed(message: discord.Message, text: str) -> bool:
+    return bool(message.message_snapshots or _QUOTATION.search(text))

@@ -20,7 +20,7 @@ def to_event(update: Update, me: User) -> Event | None:
     if message := update.message:
         return _service_event(chat, message, me) or _message(chat, message, me)
     if edited := update.edited_message:
-        return Edit(chat, str(edited.message_id), _read(edited, me).text)
+        return Edit(chat, str(edited.message_id), _read(edited, me).text, _is_borrowed(edited))
     if (query := update.callback_query) and query.message:
         return ButtonPress(
             chat,
@@ -60,7 +60,6 @@ def _message(chat: Chat, message: telegram.Message, me: User) -> Message | None:
     parent = message.reply_to_message
     if parent and parent.forum_topic_created:  # every message in a topic "replies" to its start
         parent = None
-    entities = message.entities or message.caption_entities
     return Message(
         chat,
         id=str(message.message_id),
@@ -77,7 +76,7 @@ def _message(chat: Chat, message: telegram.Message, me: User) -> Message | None:
         command=said.command,
         thread_id=_topic(message),
         reply_to_id=str(parent.message_id) if parent else None,
-        is_forwarded=_is_relayed(message) or any(e.type in _QUOTATIONS for e in entities),
+        is_forwarded=_is_borrowed(message),
     )
 
 
@@ -89,6 +88,11 @@ def _read(message: telegram.Message, me: User) -> Said:
 def _is_relayed(message: telegram.Message) -> bool:
     """Someone else's words, so an /optin or /forgetme among them is not the sender's."""
     return bool(message.forward_origin or message.is_automatic_forward or message.via_bot)
+
+
+def _is_borrowed(message: telegram.Message) -> bool:
+    entities = message.entities or message.caption_entities
+    return _is_relayed(message) or any(entity.type in _QUOTATIONS for entity in entities)
 
 
 def _mention(me: User) -> str:

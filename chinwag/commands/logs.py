@@ -10,7 +10,7 @@ ChatOption = Annotated[
     typer.Option("--chat", metavar="CHAT", help="Only this chat, such as telegram:-100123."),
 ]
 
-app = typer.Typer(help="Read the conversation log.", no_args_is_help=True)
+app = typer.Typer(help="Read the conversation log, or erase from it.", no_args_is_help=True)
 
 
 @app.command()
@@ -63,3 +63,33 @@ def pairs(chat: ChatOption = None) -> None:
     from chinwag.settings import load_settings
 
     asyncio.run(print_pairs(load_settings(), chat))
+
+
+@app.command()
+def forget(
+    chat: Annotated[str, typer.Option("--chat", metavar="CHAT", help="Such as telegram:-100123.")],
+    person: Annotated[
+        str | None, typer.Option(metavar="ID", help="Only this person, as `logs show` names them.")
+    ] = None,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+) -> None:
+    """Do as /forgetme or /forgetchat would, for someone who can't ask in the chat."""
+    import asyncio
+
+    from chinwag.retraining.chats import known_chat
+    from chinwag.settings import load_settings
+    from chinwag.storage import open_store
+
+    async def erase() -> None:
+        async with open_store(load_settings()) as store:
+            place = await known_chat(store, chat)
+            if person is None:
+                erased = await store.erasure.forget_chat(place)
+            else:
+                erased = await store.erasure.forget_person(place, person)
+        print(f"Deleted {erased.messages:,} messages and {len(erased.models)} model versions.")
+
+    if not yes:
+        whose = "everything" if person is None else f"all of {person}'s"
+        typer.confirm(f"Delete {whose} in {chat} for good?", abort=True, err=True)
+    asyncio.run(erase())

@@ -1,7 +1,8 @@
 """A chat's taught replies and blocked phrases, kept in memory and written through to the store."""
 
 import asyncio
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 
 from core.chat.guard import Guard, comparable
 from core.chat.taught import MAX_LESSONS, TaughtReplies
@@ -12,12 +13,14 @@ from core.store.rules import Rules
 MAX_PHRASES = 500
 CACHE_BYTES = 24_000_000
 CACHE_BOOKS = 2_000
+CACHE_SECONDS = 600
 
 
 @dataclass(slots=True)
 class Rulebook:
     taught: TaughtReplies
     guard: Guard
+    read_at: float = field(default_factory=time.monotonic)
 
     @property
     def size(self) -> int:
@@ -25,14 +28,15 @@ class Rulebook:
 
 
 class Rulebooks:
-    """One process serves a chat or a Discord server, so its copy can't go stale."""
+    """One process serves a chat or a Discord server, so only the operator can outdate its copy."""
 
     def __init__(self, rules: Rules) -> None:
         self._rules = rules
         self._books: dict[str, Rulebook] = {}  # by scope, least recently used first
 
     async def of(self, chat: Chat) -> Rulebook:
-        if book := self._books.pop(chat.scope, None):
+        book = self._books.pop(chat.scope, None)
+        if book and time.monotonic() - book.read_at < CACHE_SECONDS:
             return self._books.setdefault(chat.scope, book)
         pairs = [(it.message, it.reply) for it in await self._rules.lessons(chat)]
         taught = await asyncio.to_thread(TaughtReplies, pairs) if pairs else TaughtReplies()

@@ -109,8 +109,9 @@ class Log:
 
     async def edit(self, edit: Edit) -> None:
         row = {"in_chat": edit.chat.key, "settled_id": edit.message_id}
+        change = {"text": self._cipher.encrypt(edit.text), "is_forwarded": edit.is_forwarded}
         async with self._database.write() as connection:
-            await connection.execute(_SETTLE, row | {"text": self._cipher.encrypt(edit.text)})
+            await connection.execute(_SETTLE, {**row, **change})
 
     async def delete(self, deletion: Deletion) -> None:
         """Remove messages, and the bot's replies to them, which may repeat their words."""

@@ -44,6 +44,12 @@ async def test_edits_and_deletions_are_followed(store):
     assert await texts(store) == ["typo", "first reply"]
 
 
+async def test_an_edit_that_adds_a_quotation_marks_the_message(store):
+    await exchange(store, "my words", "a reply", id="1")
+    await store.log.edit(Edit(GROUP, "1", "> their words", is_forwarded=True))
+    assert (await store.log.read(GROUP))[0].is_forwarded
+
+
 async def test_ordinary_messages_are_kept_only_with_listening_and_consent_to_it(store):
     await store.consents.give(GROUP, "ann", covers_listening=True)
     await store.consents.give(GROUP, "bob")

@@ -50,6 +50,8 @@ async def privacy(request: Request) -> Answer:
             f"{DAYS} days after I am removed. "
             "Copies in my operator's backups are theirs to delete.",
         ]
+    if request.record.settings.chance:
+        lines.append("When I chime in unasked, I keep my reply and the id of whom it answered.")
     if await request.services.voices.knows_private_talk(request.record):
         lines.append(EXPORT)
     if contact := request.services.config.operator_contact:
