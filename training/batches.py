@@ -1,9 +1,11 @@
 """What the trainer consumes, and the length bucketing that keeps padding out of it."""
 
 import math
+import weakref
 from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
 from typing import Protocol
 
 import numpy as np
@@ -11,6 +13,7 @@ import numpy as np
 from core.source import MAX_REPLY_TOKENS, Ints, pad
 from core.vocabulary import END
 
+IN_MEMORY_BYTES = 16 << 20
 POOL = 16_384  # examples sorted by length at a time
 SOURCE_ALLOWANCE = 4  # source tokens in a batch, for each target token
 
@@ -33,21 +36,27 @@ class Examples(Protocol):
 
 
 class TokenRows:
-    """Millions of token sequences in two bytes a token."""
+    """Millions of token sequences in two bytes a token, on disk once there are many."""
 
     def __init__(self) -> None:
-        self._tokens = array("H")
+        self._file = SpooledTemporaryFile(IN_MEMORY_BYTES)  # noqa: SIM115 - closed by the finaliser
+        weakref.finalize(self, self._file.close)
         self._ends = array("q", [0])
+        self._is_at_end = True
 
     def __len__(self) -> int:
         return len(self._ends) - 1
 
     def __getitem__(self, row: int) -> Sequence[int]:
-        return self._tokens[self._ends[row] : self._ends[row + 1]]
+        self._is_at_end = False
+        self._file.seek(self._ends[row])
+        return array("H", self._file.read(self._ends[row + 1] - self._ends[row]))
 
     def append(self, tokens: Sequence[int]) -> None:
-        self._tokens.extend(tokens)
-        self._ends.append(len(self._tokens))
+        if not self._is_at_end:  # seeking would flush the buffer at every row
+            self._file.seek(self._ends[-1])
+            self._is_at_end = True
+        self._ends.append(self._ends[-1] + self._file.write(array("H", tokens)))
 
 
 def as_target(tokens: Sequence[int]) -> list[int]:

@@ -30,8 +30,7 @@ class Recalled(NamedTuple):
 
 
 class Recall:
-    def __init__(self, written: Sequence[Written]) -> None:
-        befores, messages, replies = zip(*written, strict=True)
+    def __init__(self, befores: list[str], messages: list[str], replies: list[str]) -> None:
         self._texts = np.array([messages, replies], np.dtypes.StringDType())
         self._messages = TextIndex(messages)
         self._follow_ups = np.flatnonzero([bool(before) for before in befores])
@@ -62,7 +61,7 @@ def load_recall(folder: Path) -> Recall | None:
 
 def read_written(folder: Path) -> list[Written]:
     path = folder / WRITTEN
-    return _parse(path.read_bytes()) if path.exists() else []
+    return list(map(Written, *_columns(path.read_bytes()))) if path.exists() else []
 
 
 def write_written(folder: Path, written: Iterable[Written]) -> None:
@@ -74,9 +73,9 @@ def write_written(folder: Path, written: Iterable[Written]) -> None:
 
 @lru_cache(maxsize=2)
 def _index(compressed: bytes) -> Recall:
-    return Recall(_parse(compressed))
+    return Recall(*_columns(compressed))
 
 
-def _parse(compressed: bytes) -> list[Written]:
-    lines = gzip.decompress(compressed).decode().split("\n")
-    return [Written._make(line.split("\t")) for line in lines]
+def _columns(compressed: bytes) -> list[list[str]]:
+    cells = gzip.decompress(compressed).decode().replace("\n", "\t").split("\t")
+    return [cells[column::3] for column in range(3)]

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from core.generation.runtime import Floats
 
-_PUNCTUATION = re.compile(r"[ -/:-@\[-`{-~。、“”…]+")
+_MARKS = r"!-/:-@\[-`{-~。、“”…"
+_PUNCTUATION = re.compile(f"[ {_MARKS}](?:[ {_MARKS}]+|(?<! ))")  # a lone space needs no replacing
 _FIRST_IDEOGRAPH = 0x2E80
 _MIX = np.uint32(0x9E3779B1)
 

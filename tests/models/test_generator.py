@@ -8,7 +8,7 @@ from core.errors import ChinwagError
 from core.generation.decoding import no_repeats
 from core.generation.generator import Generator
 from core.generation.options import Decoding
-from core.generation.recall import Recall, Written
+from core.generation.recall import Recall
 from core.generation.sampling import beam, sample
 from core.generation.title_case import title_case
 from core.model_folder import read_model
@@ -88,9 +88,7 @@ async def test_a_fault_reaches_its_caller_and_the_worker_goes_on(
 
 
 def test_a_follow_up_is_recalled_only_after_its_question():
-    recall = Recall(
-        [Written("do you like tea?", "yes", "Milk?"), Written("", "my dog is ill", "Poor dog.")]
-    )
+    recall = Recall(["do you like tea?", ""], ["yes", "my dog is ill"], ["Milk?", "Poor dog."])
 
     def replies(*turns):
         return [it.reply for it in recall.closest(turns, 0.5)]

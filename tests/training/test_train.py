@@ -139,7 +139,9 @@ def test_the_fused_loss_is_cross_entropy():
     torch.testing.assert_close(ours, theirs, atol=1e-4, rtol=1e-3)
 
 
-def test_every_target_is_in_one_batch_of_a_pass():
+@pytest.mark.parametrize("in_memory_bytes", [10, 10**6])
+def test_every_target_is_in_one_batch_of_a_pass(monkeypatch, in_memory_bytes):
+    monkeypatch.setattr("training.batches.IN_MEMORY_BYTES", in_memory_bytes)
     talk = [
         Conversation(tuple(f"turn {n} {'x ' * (n % 9)}" for n in range(i, i + 4)))
         for i in range(200)
