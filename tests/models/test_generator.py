@@ -48,10 +48,9 @@ async def test_a_seed_repeats_a_reply_whatever_else_is_asked(generator):
 
 
 async def test_the_guard_filters_before_ranking(generator):
-    choice = await generator.reply(
-        STARTER, ["hello"], Decoding(seed=0), lambda text: "?" not in text
-    )
-    assert choice.candidates and not any("?" in text for text in texts(choice))
+    usual = texts(await generator.reply(STARTER, ["hello"], Decoding(seed=0)))
+    others = await generator.reply(STARTER, ["hello"], Decoding(seed=0), lambda it: it not in usual)
+    assert others.candidates and set(texts(others)).isdisjoint(usual)
     assert not (await generator.reply(STARTER, ["hello"], allow=lambda _: False)).candidates
 
 
