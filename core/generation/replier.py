@@ -112,12 +112,11 @@ class Replier:
         priors, fresh = forced[: len(proposals)], iter(forced[len(proposals) :])
         hypotheses = [proposal.hypothesis or next(fresh) for proposal in proposals]
 
-        vectors = self._embed([proposal.text for proposal in proposals])
         evidence = ranking.Evidence(
             log_prob=np.array([hypothesis.log_prob for hypothesis in hypotheses], np.float32),
             log_prior=np.array([prior.log_prob for prior in priors], np.float32),
             length=np.array([len(proposal.tokens) for proposal in proposals], np.float32),
-            match=(vectors * encoded.vectors[[p.group for p in proposals]]).sum(axis=1),
+            match=self._match(encoded, proposals),
         )
         return evidence, hypotheses
 
@@ -145,13 +144,13 @@ class Replier:
         if not hypotheses:
             return []
         texts = [self.vocabulary.decode(hypothesis.tokens).strip() for hypothesis in hypotheses]
-        match = (self._embed(texts) * encoded.vectors[[h.group for h in hypotheses]]).sum(axis=1)
         log_probs, lengths = np.array(
             [(h.log_prob, len(h.tokens)) for h in hypotheses], np.float32
         ).T
         proposals = [
             Proposal(h.group, text, h.tokens, h) for h, text in zip(hypotheses, texts, strict=True)
         ]
+        match = self._match(encoded, proposals)
         order = np.argsort(-ranking.promise(log_probs, lengths, match), kind="stable")
         return [proposals[index] for index in order]
 
@@ -169,6 +168,11 @@ class Replier:
             replace(self.proposal(group, reply), recall_promise=promise)
             for promise, reply in sorted(promises, reverse=True)
         ]
+
+    def _match(self, encoded: Encoded, proposals: Sequence[Proposal]) -> Floats:
+        """The matcher's logit for each proposal, with the conversation that it answers."""
+        replies = self._embed([proposal.text for proposal in proposals])
+        return (replies * encoded.vectors[[proposal.group for proposal in proposals]]).sum(axis=1)
 
     def _embed(self, texts: Sequence[str]) -> Floats:
         folded = pad([self.vocabulary.encode(fold(text)) for text in texts])
