@@ -32,6 +32,14 @@ Kind = Literal["chat", "headline", "text"]
 Weights = Mapping[str, NDArray[np.float16]]
 
 
+class DamagedModel(ChinwagError):
+    """A folder that should hold a model is missing, or can't be loaded."""
+
+    def __init__(self, folder: Path, message: str) -> None:
+        super().__init__(message)
+        self.folder = folder
+
+
 @dataclass(frozen=True)
 class ModelInfo:
     kind: Kind
@@ -55,8 +63,8 @@ class StoredModel:
 
 def read_info(folder: Path) -> ModelInfo:
     if not (folder / INFO).is_file():
-        raise ChinwagError(
-            f"{folder} is not a model folder: it has no {INFO}. `chinwag train` makes one."
+        raise DamagedModel(
+            folder, f"{folder} is not a model folder: it has no {INFO}. `chinwag train` makes one."
         )
     try:
         fields = json.loads((folder / INFO).read_bytes())
@@ -124,10 +132,9 @@ def staged(folder: Path) -> Iterator[Path]:
         shutil.rmtree(workspace)
 
 
-def damaged(folder: Path, cause: str) -> ChinwagError:
-    return ChinwagError(
-        f"The model in {folder} is damaged: {cause}. Restore it from a backup, or train it again."
-    )
+def damaged(folder: Path, cause: str) -> DamagedModel:
+    mend = "Restore it from a backup, or train it again."
+    return DamagedModel(folder, f"The model in {folder} is damaged: {cause}. {mend}")
 
 
 def _version(weights: bytes, vocabulary: bytes) -> str:
