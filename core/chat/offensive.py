@@ -5,7 +5,7 @@ import tomllib
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -23,10 +23,12 @@ _LEET = (
     str.maketrans("0134569@$!|+7", "oieasggasiitt"),
     str.maketrans("0134569@$!|+7v", "oleasggasllttu"),
 )
-_CHUNK_EDGES = re.compile(r"^[^\w$@]+|[^\w$*]+$")
+_EDGES = re.compile(r"(?<!\S)[^\w$@ ]+|(?<![^\w$*])[^\w$* ]+(?!\S)")
 _LETTERS = re.compile(r"[a-z]+")
-_SPELLING = re.compile(r"[a-z0-9@$!|+*]+")
-_AMOUNT = re.compile(r"\W*[\d,.]+k\W*")
+_NOT_LETTERS = re.compile(r"[^a-z ]+")
+_NOT_SPELLING = re.compile(r"[^a-z0-9@$!|+* ]+")
+_DOUBLED = re.compile(r"(\S)(?=\1)")
+_AMOUNT = re.compile(r"[^\w,.]*[\d,.]+k\W*")
 _HAN = re.compile(f"[{HAN}]")
 _CLAUSE_END = re.compile(r"[,.!?;:。、\n]")
 _NOT_WRITING = re.compile(r"[\W_]+")
@@ -36,6 +38,7 @@ _NOT_WRITING = re.compile(r"[\W_]+")
 class _Lists:
     words: dict[str, str]  # by their spelling without doubled letters
     stems: dict[str, str]  # likewise
+    any_stem: re.Pattern[str]  # likewise
     phrases: re.Pattern[str]
     chinese: re.Pattern[str]
     innocent: re.Pattern[str]
@@ -60,7 +63,7 @@ def is_offensive(text: str) -> bool:
     if any(map(lists.phrases.search, {plain, plain.translate(_LEET[0])})):
         return True
     chunks = plain.split()
-    return any(map(_is_offensive_chunk, chunks)) or any(map(_hides_a_word, _spelled_out(chunks)))
+    return _has_listed(_readings([*chunks, *_spelled_out(chunks)]))
 
 
 def _clauses(text: str) -> list[str]:
@@ -72,28 +75,27 @@ def _clauses(text: str) -> list[str]:
 
 def _spelled_out(chunks: list[str]) -> Iterator[str]:
     """Runs of single characters, as in `s p a c e d`, joined up."""
-    bare = (it if len(it) == 1 else _NOT_WRITING.sub("", it) for it in chunks)
-    for is_single, run in groupby(bare, lambda it: len(it) <= 1):
-        if is_single and len(joined := "".join(run)) >= 3:
-            yield joined
+    bare = (it if len(it) == 1 or it.isalnum() else _NOT_WRITING.sub("", it) for it in chunks)
+    for is_single, letters in groupby(bare, lambda it: len(it) <= 1):
+        if is_single and len(run := "".join(letters)) >= 3:
+            yield from (run, run[1:], run[:-1], run[2:])  # a real word of one letter may adjoin it
 
 
-def _hides_a_word(run: str) -> bool:
-    """The run may begin or end with a real word of one letter."""
-    return any(_is_offensive_chunk(it) for it in (run, run[1:], run[:-1], run[2:]))
+def _readings(chunks: list[str]) -> set[str]:
+    """Each way of reading what stands between two spaces."""
+    text = " ".join(
+        it for it in chunks if it.isalpha() or (_LETTERS.search(it) and not _AMOUNT.fullmatch(it))
+    ).replace("'", " ")  # "who're" is two words
+    spelling = _NOT_SPELLING.sub("", _EDGES.sub("", text))
+    forms = [_NOT_LETTERS.sub("", text), *(spelling.translate(leet) for leet in _LEET)]
+    return {*_LETTERS.findall(text), *" ".join(forms).split()}
 
 
-@lru_cache(maxsize=8192)
-def _is_offensive_chunk(chunk: str) -> bool:
-    """Try each reading of what stands between two spaces."""
-    readings = _LETTERS.findall(chunk)
-    if not readings or _AMOUNT.fullmatch(chunk):
-        return False
-    for part in chunk.split("'"):  # "who're" is two words
-        spelling = "".join(_SPELLING.findall(_CHUNK_EDGES.sub("", part)))
-        readings += [spelling.translate(leet) for leet in _LEET]
-        readings.append("".join(_LETTERS.findall(part)))
-    return any(map(_is_listed, set(readings)))
+def _has_listed(readings: set[str]) -> bool:
+    """One look at them all clears most texts, so no cache need keep anyone's words."""
+    lists, squeezed = _lists(), _squeeze(" ".join(readings))
+    is_suspect = lists.words.keys() & squeezed.split() or lists.any_stem.search(squeezed)
+    return bool(is_suspect or "*" in squeezed) and any(map(_is_listed, readings))
 
 
 def _is_listed(word: str) -> bool:
@@ -108,7 +110,7 @@ def _is_listed(word: str) -> bool:
 
 
 def _squeeze(word: str) -> str:
-    return "".join(letter for letter, _ in groupby(word))
+    return _DOUBLED.sub("", word)
 
 
 def _has_all_letters(word: str, listed: str) -> bool:
@@ -138,6 +140,7 @@ def _lists() -> _Lists:
     return _Lists(
         words={_squeeze(it): it for it in plurals + section["words"]},
         stems={_squeeze(it): it for it in section["stems"]},
+        any_stem=re.compile("|".join(map(_squeeze, section["stems"]))),
         phrases=any_of(section["phrases"] + broken_up),
         chinese=any_of(section["chinese"]),
         innocent=any_of(section["innocent"]),
