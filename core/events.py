@@ -7,6 +7,7 @@ from typing import Literal, Protocol, cast
 from core.errors import ChinwagError
 
 PlatformName = Literal["telegram", "discord", "terminal"]
+Source = Literal["generated", "recalled", "taught", "fixed"]  # where a reply came from
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,8 @@ class Chat:
 
 TERMINAL = Chat("terminal", "terminal", is_direct=True)
 TERMINAL_USER = "you"
+
+TALK = (None, "chat")  # the values of `command` for which a message is part of the conversation
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """What a retrain's result says, in the chat and on the command line."""
 
-from core.chat.commands.request import counted
+from core.chat.phrasing import counted, shortened
 from core.store.versions import Version
 from training.learning.gate import Figures
 from training.learning.retrain import LEAST_PAIRS, Candidate, Outcome
@@ -12,8 +12,9 @@ QUOTED_CHARS = 150
 def promoted(version: Version, candidate: Candidate) -> str:
     pairs = counted(version.provenance.pairs, "pair")
     lines = [f"Version {version.number} is live, made from {pairs}.", *proof(candidate.figures)]
-    for message, before, after in candidate.samples:
-        lines += [f"» {message}", f"   before: {_short(before)}", f"   after: {_short(after)}"]
+    for message, *replies in candidate.samples:
+        before, after = (shortened(reply, QUOTED_CHARS) for reply in replies)
+        lines += [f"» {message}", f"   before: {before}", f"   after: {after}"]
     return "\n".join([*lines, "/rollback undoes it."])
 
 
@@ -46,7 +47,3 @@ def proof(it: Figures | None) -> list[str]:
 
 def _change(before: float, after: float) -> str:
     return f"{before:.2f} → {after:.2f} bits per byte ({after / before - 1:+.1%})"
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= QUOTED_CHARS else text[: QUOTED_CHARS - 1] + "…"

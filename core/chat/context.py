@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from core.events import TALK
 from core.store.history import Exchange
 from core.store.schema import now
 
@@ -25,7 +26,7 @@ def conversation(recent: list[Exchange], *, is_reply: bool) -> list[Exchange]:
             continue
         if wanted is None and later - exchange.at > GOES_COLD:
             break
-        if exchange.command in (None, "chat") and exchange.said.source != "fixed":
+        if exchange.command in TALK and exchange.said.source != "fixed":
             chain.append(exchange)
             later = exchange.at
         elif wanted is not None:

@@ -1,5 +1,6 @@
 """The engine: it commits what arrives, decides when to speak, and sends one answer."""
 
+import asyncio
 import logging
 import random
 import time
@@ -116,16 +117,16 @@ class Engine:
         return [it for it in await self.store.jobs.take_notices(platform) if self.allows(it.chat)]
 
     async def tidy(self) -> None:
+        self._moves |= await self.store.chats.moves()  # another process may have seen them
         await self.store.departures.forget_overdue()
         await self.store.retention.tidy()
 
     async def _accept_messages(self, given: Iterable[Message]) -> list[Message]:
         messages = [replace(it, text=_storable(it.text)) for it in given]
         arrivals = [(message, _state_of(message)) for message in messages]
-        chances = {
-            chat: (await self.store.chats.get(chat)).settings.chance
-            for chat in {message.chat for message in messages if not message.addressed}
-        }
+        overhearing = {message.chat for message in messages if not message.addressed}
+        records = await asyncio.gather(*map(self.store.chats.get, overhearing))  # in one query
+        chances = {record.chat.key: record.settings.chance for record in records}
         are_new = await self.store.log.add(arrivals)
         owed = self._owed & {(message.chat.key, message.id) for message in messages}
         self._owed -= owed
@@ -133,7 +134,7 @@ class Engine:
             message
             for (message, state), is_new in zip(arrivals, are_new, strict=True)
             if (state == "pending" and (is_new or (message.chat.key, message.id) in owed))
-            or (state == "overheard" and self._chimes_in(message, chances[message.chat]))
+            or (state == "overheard" and self._chimes_in(message, chances[message.chat.key]))
         ]
 
     def _chimes_in(self, message: Message, chance: float) -> bool:
@@ -163,23 +164,22 @@ class Engine:
         return True
 
     async def _answer_or_apologise(self, event: Event, port: Port) -> Answer | None:
-        is_press = isinstance(event, ButtonPress)
         try:
             return await self._answer(event, port)
         except StoreError as error:
             logger.error("%s", error)
             excuse = "I can't reach my memory just now. Please try again soon."
         except ChinwagError as error:
-            return fixed(str(error), is_private=is_press)
+            return fixed(str(error), is_private=True)
         except Exception as error:  # whose own words may quote the message, so they are left out
             frames = "".join(traceback.format_tb(error.__traceback__))
             logger.error("%s in %s:\n%s", type(error).__name__, event.chat.key, frames.rstrip())
             excuse = "Something went wrong on my side. Please try again."
-        return fixed(excuse, is_private=is_press)
+        return fixed(excuse, is_private=True)
 
     async def _answer(self, event: Event, port: Port) -> Answer | None:
         record = await self.store.chats.get(event.chat)
-        book = await self._services.rulebooks.of(event.chat)
+        book = await self._services.rulebooks.for_record(record)
         request = Request(self._services, port, record, book)
         match event:
             case Message():

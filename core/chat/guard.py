@@ -1,6 +1,7 @@
 """What may go out. Model text and taught replies pass through here; fixed texts need not."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Iterable
 from itertools import accumulate
@@ -55,10 +56,11 @@ class Guard:
 
     def __init__(self, phrases: Iterable[str] = ()) -> None:
         self.phrases = tuple(phrases)
-        self.size = sum(200 + 2 * len(phrase) for phrase in self.phrases)  # roughly, in bytes
         pieces = [(_pieces(phrase), phrase) for phrase in self.phrases]
         self._spellings = {"".join(found) for found, _ in pieces if found}
         self._symbols = {fold(phrase) for found, phrase in pieces if not found}
+        kept = (*self.phrases, *self._spellings, *self._symbols)
+        self.size = sum(50 + sys.getsizeof(text) for text in kept)  # roughly, in bytes
 
     def allows(self, text: str) -> bool:
         return self.objection(text) is None

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from core.chat.guard import Guard, comparable
 from core.chat.self_harm import help_for, mentions_self_harm
 from core.chat.taught import TaughtReplies
+from core.events import Source
 from core.generation.generator import Generator
 from core.generation.options import Decoding
 from core.generation.results import Choice
@@ -23,8 +23,9 @@ LOST_FOR_WORDS = ("I'm lost for words. Try me another way?", "我不知道该怎
 @dataclass(frozen=True, slots=True)
 class Picked:
     text: str
-    source: Literal["generated", "recalled", "taught", "fixed"]
+    source: Source
     choice: Choice | None = None
+    lesson: str | None = None  # the key of a taught reply
 
 
 def set_reply(message: str, guard: Guard, taught: TaughtReplies | None = None) -> Picked | None:
@@ -35,8 +36,10 @@ def set_reply(message: str, guard: Guard, taught: TaughtReplies | None = None) -
         return Picked(TOO_LONG, "fixed")
     if not message.strip():
         return Picked(NOTHING_SAID, "fixed")
-    if taught and (reply := taught.reply_to(message)) and guard.allows(reply):
-        return Picked(reply, "taught")
+    if taught and (key := taught.key_for(message)) is not None:
+        _, reply = taught.lessons[key]
+        if guard.allows(reply):
+            return Picked(reply, "taught", lesson=key)
     return None
 
 

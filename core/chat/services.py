@@ -10,7 +10,7 @@ from core.chat.voices import Voice, Voices
 from core.errors import ChinwagError
 from core.generation.generator import Generator
 from core.generation.options import Decoding
-from core.model_folder import Kind
+from core.model_folder import DamagedModel, Kind
 from core.store import Store
 from core.store.chats import ChatRecord
 
@@ -43,8 +43,6 @@ class Services:
         async for voice in self.voices.in_turn(record, kind, text):
             try:
                 return await use(voice.folder), voice
-            except ChinwagError as error:
-                if str(voice.folder) not in str(error):  # it is about the request, not the model
-                    raise
-                self.voices.report_damage(voice, error)
+            except DamagedModel as error:
+                self.voices.report_damage(error)
         raise ChinwagError("My model can't be loaded. Whoever runs me will find why in my log.")

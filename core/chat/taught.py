@@ -1,6 +1,7 @@
 """Looking up a taught reply for a message that is the same but for wording or typos."""
 
 import re
+import sys
 from collections.abc import Iterable
 
 from rapidfuzz import fuzz, process
@@ -34,7 +35,8 @@ _REWORDINGS = {
     "我": "i",
     "请 问|一 下": "",
 }
-_REWORDED = re.compile("|".join(f"({pattern})" for pattern in _REWORDINGS))
+_MAY_BEGIN = r"(?:\b|(?=n'?t\b|s\b))"  # which spares trying every pattern at every letter
+_REWORDED = re.compile(_MAY_BEGIN + f"(?:{'|'.join(f'({it})' for it in _REWORDINGS)})")
 _REPLACEMENTS = tuple(_REWORDINGS.values())
 _FILLER = _set_of(
     "a an the is are am r be do does can could would will to of for at on in it this that our "
@@ -62,16 +64,12 @@ class TaughtReplies:
         self.remove(key)
         self.lessons[key] = (message, reply)
         self._gists[key] = " ".join(sorted(_gist(key)))
-        self.size += _size(message, reply)
+        self.size += self._size_of(key)
 
     def remove(self, key: str) -> None:
         if key in self.lessons:
-            self.size -= _size(*self.lessons.pop(key))
-            del self._gists[key]
-
-    def reply_to(self, message: str) -> str | None:
-        key = self.key_for(message)
-        return None if key is None else self.lessons[key][1]
+            self.size -= self._size_of(key)
+            del self.lessons[key], self._gists[key]
 
     def key_for(self, message: str) -> str | None:
         if not self.lessons or len(message) > 2 * MAX_MESSAGE_CHARS:
@@ -85,9 +83,8 @@ class TaughtReplies:
         )
         return next((near for _, _, near in nearest if _mean_the_same(_gist(near), gist)), None)
 
-
-def _size(message: str, reply: str) -> int:
-    return 400 + 3 * len(message) + len(reply)
+    def _size_of(self, key: str) -> int:
+        return 200 + sum(map(sys.getsizeof, (key, self._gists[key], *self.lessons[key])))
 
 
 def _gist(key: str) -> Gist:

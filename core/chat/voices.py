@@ -8,7 +8,7 @@ from pathlib import Path
 
 from core.errors import ChinwagError
 from core.language import is_chinese
-from core.model_folder import Kind, read_info
+from core.model_folder import DamagedModel, Kind, read_info
 from core.starters import starter_for
 from core.store.chats import ChatRecord
 from core.store.versions import Version, Versions
@@ -45,11 +45,11 @@ class Voices:
             if self._retry_at.get(voice.folder, 0) < time.monotonic():
                 yield voice
 
-    def report_damage(self, voice: Voice, error: ChinwagError) -> None:
+    def report_damage(self, error: DamagedModel) -> None:
         logger.error("%s The last good model stands in.", error)
         moment = time.monotonic()
         self._retry_at = {folder: at for folder, at in self._retry_at.items() if at > moment}
-        self._retry_at[voice.folder] = moment + RETRY_SECONDS
+        self._retry_at[error.folder] = moment + RETRY_SECONDS
 
     async def live(self, record: ChatRecord) -> Version | None:
         """The record is read for each message, so another process's promotion shows at once."""

@@ -20,7 +20,7 @@ async def test_every_command_answers_any_argument_in_words(room, caplog):
 
 async def test_help_lists_the_commands_that_work_here(room):
     on_discord = await room.next_door(CHANNEL).say("/help")
-    assert "/retrain" in await room.say("/help")
+    assert "/retrain [force]: " in (here := await room.say("/help")) and "/chat TEXT: " in here
     assert "/teach" in on_discord and "/retrain" not in on_discord and "/optin" not in on_discord
 
 
@@ -28,6 +28,7 @@ async def test_admin_rights_are_checked_each_time_and_on_buttons(room):
     for name in ADMIN_COMMANDS:
         assert "Only this chat's admins" in await room.say(f"/{name} confirm", "bob")
         assert "own account" in await room.say(f"/{name} confirm", None)
+        assert room.sent[-1].is_private
     await room.say("/forgetchat")
     room.admins.clear()
     assert "Only this chat's admins" in await room.press("forgetchat confirm")
@@ -103,7 +104,7 @@ async def test_lessons_are_bounded_and_survive_leaving_the_cache(room, monkeypat
     await room.say("/teach ping => pong")
     assert "at most" in await room.say("/teach ding => dong")
     await room.say("/teach Ping! => PONG")
-    await room.next_door(OTHER).say("hello")
+    await room.next_door(OTHER).say("/teach ding => dong")
     assert await room.say("ping") == "PONG"
 
 
@@ -192,6 +193,14 @@ async def test_forgetme_asks_first_and_leaves_no_row_of_the_asker(room, chat_mod
     assert await room.log() == []
 
 
+async def test_forgetme_reaches_the_logged_copies_of_a_lesson_since_untaught(room):
+    await room.say("/teach when is game night => at my place")
+    assert await room.say("whens game nigth", "bob") == "at my place"
+    await room.say("/unteach 1")
+    await room.say("/forgetme confirm")
+    assert [it.text for it in await room.log()] == ["whens game nigth"]
+
+
 async def test_forgetchat_takes_the_rules_too(room):
     await room.say("/neversay good")
     await room.say("hello", "bob")
@@ -220,3 +229,12 @@ async def test_narrowing_a_consent_deletes_the_versions_made_under_the_wider_one
     assert "deleted 1 version" in await room.press("optin addressed", "bob")
     assert not version.folder.exists()
     assert not (await room.store.consents.learnable(room.chat))["bob"].covers_listening
+
+
+async def test_opting_in_again_while_listening_is_off_withdraws_nothing(room):
+    await room.say("/settings listen on")
+    await room.say("/optin", "bob")
+    version = await train(room.store, ["bob"])
+    await room.say("/settings listen off")
+    await room.say("/optin", "bob")
+    assert await room.store.versions.live(room.chat) == version

@@ -56,11 +56,14 @@ async def test_a_batch_that_failed_half_way_is_answered_once_when_retried(room, 
 
 async def test_a_supergroup_keeps_its_welcome_and_its_lessons(open_room):
     room, supergroup = await open_room(allowed_chats="-100"), Chat("telegram", "-100999")
+    worker = (await open_room(allowed_chats="-100")).engine
     await room.say("/teach ping => pong")
     await room.deliver(room.message("hello"), Moved(GROUP, supergroup))
     assert await room.next_door(supergroup).say("ping") == "pong"
     assert await (await open_room(supergroup, allowed_chats="-100")).say("ping") == "pong"
     assert await room.log() == await room.engine.unanswered("telegram") == []
+    await worker.tidy()
+    assert worker.allows(supergroup)
 
 
 async def test_an_undelivered_reply_is_logged_as_such_and_is_no_context(room, model_calls):
@@ -219,3 +222,12 @@ async def test_a_locked_database_gets_an_apology_that_names_no_path(open_room, m
         await room.engine.respond(lesson, room)
     assert room.sent[-1].text.startswith("I can't reach my memory")
     assert await room.say("ping") != "pong"
+
+
+async def test_the_starter_stands_in_for_a_model_that_has_gone(open_room, headline_model, tmp_path):
+    folder = shutil.copytree(headline_model, tmp_path / "gone")
+    room = await open_room(headline_model=folder)
+    await room.say("/headline crime")
+    shutil.rmtree(folder)
+    assert (await room.say("/headline crime")).startswith("Crime ")
+    assert (await room.log())[-1].model_version == read_info(starter_for("headline")).version

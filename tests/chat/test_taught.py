@@ -1,5 +1,6 @@
 import pytest
 
+from core.chat.guard import comparable
 from core.chat.taught import TaughtReplies
 
 SAME = {
@@ -54,10 +55,10 @@ def taught():
 
 
 def test_rewordings_and_typos_find_the_lesson(taught):
-    wanted = {heard: message for message, forms in SAME.items() for heard in forms}
-    assert {heard: taught.reply_to(heard) for heard in wanted} == wanted
-    assert taught.reply_to("whats on shelf 1234?") == "1234"
+    wanted = {heard: comparable(message) for message, forms in SAME.items() for heard in forms}
+    assert {heard: taught.key_for(heard) for heard in wanted} == wanted
+    assert taught.key_for("whats on shelf 1234?") == "what is on shelf 1234"
 
 
 def test_another_question_finds_none(taught):
-    assert [heard for heard in DIFFERENT if taught.reply_to(heard)] == []
+    assert [heard for heard in DIFFERENT if taught.key_for(heard)] == []

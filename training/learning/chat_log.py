@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from core.chat.guard import Guard
 from core.chat.self_harm import mentions_self_harm
-from core.events import Chat
+from core.events import TALK, Chat
 from core.store import Store
 from core.store.history import Vote
 from core.store.log import LoggedMessage
@@ -30,7 +30,7 @@ class ChatLog:
     @property
     def people(self) -> set[str]:
         """Everyone who can have had an effect on what is learned, however small."""
-        talk = [row for row in self.rows if _is_talk(row)]
+        talk = [row for row in self.rows if row.command in TALK]
         involved = {it.person for group in (talk, self.votes, self.lessons) for it in group}
         return {person for person in self.consents if person in involved}
 
@@ -68,7 +68,7 @@ class Sieve:
             if row.state == "undelivered":
                 self._tally.skip("reply that was never delivered")
                 continue
-            if not _is_talk(row):
+            if row.command not in TALK:
                 self._tally.skip("command, or the reply to one")
                 if row.command != "reset":  # the talk runs on across any other, such as /good
                     continue
@@ -121,7 +121,3 @@ class Sieve:
             self._tally.skip("text that the bot may not say")
             return ""
         return scrubbed
-
-
-def _is_talk(row: LoggedMessage) -> bool:
-    return row.command in (None, "chat")

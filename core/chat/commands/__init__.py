@@ -18,6 +18,7 @@ class Command:
     argument: str | None = None
     argument_help: str = ""
     needs_argument: bool = False
+    is_keyword: bool = False  # the argument is typed as it stands
     is_admin: bool = False
     is_learning: bool = False  # hidden where nothing may be learned
     is_private: bool = False  # its answer is for the asker's eyes, where the platform can do that
@@ -28,9 +29,8 @@ class Command:
     def usage(self) -> str:
         if self.argument is None or self.is_withdrawal:
             return f"/{self.name}"
-        return f"/{self.name} " + ("{}" if self.needs_argument else "[{}]").format(
-            self.argument.upper()
-        )
+        shown = self.argument if self.is_keyword else self.argument.upper()
+        return f"/{self.name} {shown}" if self.needs_argument else f"/{self.name} [{shown}]"
 
 
 async def start(request: Request) -> Answer:
@@ -127,6 +127,7 @@ _TABLE = (
         "Learn from this chat now",
         "force",
         "Type force to skip the proof that it helped",
+        is_keyword=True,
         is_admin=True,
         is_learning=True,
     ),

@@ -1,6 +1,7 @@
 """The chat's own voice: /stats, /retrain and /rollback."""
 
-from core.chat.commands.request import Answer, Request, counted, fixed
+from core.chat.commands.request import Answer, Request, fixed
+from core.chat.phrasing import counted
 from core.errors import ChinwagError
 from core.store.jobs import PAIRS_PER_RETRAIN
 from core.store.versions import Version

@@ -1,6 +1,7 @@
 """Consent and forgetting: /privacy, /optin, /optout, /forgetme and /forgetchat."""
 
-from core.chat.commands.request import Answer, Request, counted, fixed
+from core.chat.commands.request import Answer, Request, fixed
+from core.chat.phrasing import counted
 from core.errors import ChinwagError
 from core.events import Button, Reply
 from core.store.consents import Consent
@@ -64,10 +65,11 @@ async def optin(request: Request) -> Answer:
         return fixed("The terminal always consents, so there is nothing to switch on.")
     wants_all = request.text == "all" or not (request.is_press or request.text)
     store, chat, person = request.store, request.chat, request.known_person()
-    covers_listening = wants_all and _listens(request)
     before = (await store.consents.given(chat)).get(person)
+    had_all = before is not None and before.covers_listening
+    covers_listening = wants_all and (had_all or _listens(request))
     aftermath = ""
-    if before and before.covers_listening and not covers_listening:  # a withdrawal, in part
+    if had_all and not covers_listening:  # a withdrawal, in part
         aftermath = _aftermath(request, await store.erasure.opt_out(chat, person))
     consent = await store.consents.give(chat, person, covers_listening=covers_listening)
     text = (

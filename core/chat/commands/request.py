@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from core.chat.rulebook import Rulebook
 from core.chat.services import Services
 from core.errors import ChinwagError
-from core.events import Button, Chat, Port, Reply
+from core.events import TALK, Button, Chat, Port, Reply
 from core.store import Store
 from core.store.chats import ChatRecord
 from core.store.history import Exchange
@@ -49,11 +49,11 @@ class Request:
         return self.chat.is_direct or await self.port.is_admin(self.known_person())
 
     async def target(self) -> Exchange | None:
-        """The reply of the bot's that this points at, or else its latest that was not fixed."""
+        """The reply of the bot's that this points at, or else its latest in the talk."""
         if self.reply_to_id is not None:
             return await self.store.history.find(self.chat, self.reply_to_id)
         recent = await self.store.history.recent(self.chat, self.thread_id)
-        return next((it for it in recent if it.command in (None, "chat") or it.is_model_text), None)
+        return next((it for it in recent if it.command in TALK or it.is_model_text), None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +70,3 @@ def fixed(text: str, *buttons: Button, is_private: bool = False) -> Answer:
 def quoting(text: str) -> Answer:
     """Stored text, shown on request. It is not logged, since erasure could not find the copy."""
     return Answer(Reply(text, is_private=True))
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"

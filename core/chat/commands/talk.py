@@ -42,6 +42,7 @@ async def chat(request: Request) -> Answer | None:
         model_version=choice.model_version if choice else None,
         version_id=version_id,
         reasons=_reasons(choice, request) if choice else None,
+        lesson=picked.lesson,
     )
     return Answer(Reply(picked.text, THUMBS if request.record.settings.buttons else ()), said)
 
@@ -94,7 +95,9 @@ async def _ask_model(request: Request) -> tuple[Picked, int | None]:
     recent = await history.recent(request.chat, request.thread_id, request.reply_to_id)
     chain = context.conversation(recent, is_reply=request.reply_to_id is not None)
     turns = context.turns(chain, request.text)
-    voted_down = await history.voted_down(request.chat, comparable(request.text))
+    voted_down = []
+    if request.record.has_votes:
+        voted_down = await history.voted_down(request.chat, comparable(request.text))
 
     async def ask(model: Path) -> Picked:
         return await model_reply(

@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeVar
 
 from core.chat.commands.request import Answer, Request, fixed, quoting
 from core.chat.commands.writing import MADE_UP
 from core.chat.guard import is_safe
+from core.chat.phrasing import shortened
 from core.chat.self_harm import mentions_self_harm
 from core.chat.taught import MAX_MESSAGE_CHARS, MAX_REPLY_CHARS
 from core.errors import ChinwagError
@@ -16,7 +18,6 @@ Item = TypeVar("Item")
 
 PAGE = 10
 SHOWN_CHARS = 70
-HIDDEN = "(not shown)"
 TEACH_USAGE = "Write /teach MESSAGE => REPLY, such as: /teach when is game night => Fridays at 8!"
 
 _ARROW = re.compile(r"[=＝] ?[>＞》]|⇒")
@@ -88,7 +89,7 @@ def _list_lessons(request: Request, page: int) -> Answer:
         return fixed(f"Nothing has been taught here. {TEACH_USAGE}")
 
     def show(lesson: tuple[str, str]) -> str:
-        return " => ".join(_short(it) if request.book.guard.allows(it) else HIDDEN for it in lesson)
+        return " => ".join(_shown(it, request.book.guard.allows) for it in lesson)
 
     return _page(lessons, page, show, "/teach list", "/unteach NUMBER")
 
@@ -96,11 +97,12 @@ def _list_lessons(request: Request, page: int) -> Answer:
 def _list_phrases(request: Request, page: int) -> Answer:
     if not (phrases := request.book.guard.phrases):
         return fixed("Nothing is blocked here. Write /neversay PHRASE, or reply to me with it.")
-
-    def show(phrase: str) -> str:
-        return _short(phrase) if is_safe(phrase) else HIDDEN
-
+    show = partial(_shown, allows=is_safe)
     return _page(phrases, page, show, "/neversay list", "/neversay undo NUMBER")
+
+
+def _shown(text: str, allows: Callable[[str], bool]) -> str:
+    return shortened(text, SHOWN_CHARS) if allows(text) else "(not shown)"
 
 
 def _page(
@@ -117,8 +119,3 @@ def _page(
 def _numbered(items: Sequence[str], text: str) -> str | None:
     number = _NUMBER.fullmatch(text.strip())
     return items[int(number[1]) - 1] if number and 0 < int(number[1]) <= len(items) else None
-
-
-def _short(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= SHOWN_CHARS else line[: SHOWN_CHARS - 1] + "…"

@@ -30,17 +30,18 @@ async def _continue(request: Request, kind: Kind) -> Answer:
         raise ChinwagError(f"Give me at most {MAX_START_CHARS} characters to start from.")
     if start and (objection := guard.objection(start)):
         raise ChinwagError(f"I can't start with that: {objection}.")
-    decoding = decoding_for(request)
+    decoding, allow = decoding_for(request), guard.allows
 
-    async def compose(model: Path) -> str:
+    async def compose(model: Path) -> tuple[str, str]:
+        version = read_info(model).version
         if kind == "text":
-            return await generator.write(model, start, decoding=decoding, allow=guard.allows)
-        found = await generator.headlines(model, start, decoding=decoding, allow=guard.allows)
-        return found[0] if found else ""
+            return await generator.write(model, start, decoding=decoding, allow=allow), version
+        found = await generator.headlines(model, start, decoding=decoding, allow=allow)
+        return found[0] if found else "", version
 
     await request.port.show_typing()
-    text, voice = await request.services.with_model(request.record, kind, start, compose)
-    if not guard.allows(text):
+    (text, version), _ = await request.services.with_model(request.record, kind, start, compose)
+    if not allow(text):
         raise ChinwagError("Nothing fit to print came to me. Try other words.")
     text += MADE_UP if kind == "headline" else ""
-    return Answer(Reply(text), Said(text, "generated", read_info(voice.folder).version))
+    return Answer(Reply(text), Said(text, "generated", version))
