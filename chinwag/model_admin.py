@@ -55,9 +55,10 @@ async def list_models(store: Store, key: str | None, as_json: bool) -> None:
 
 async def show(store: Store, key: str, number: int | None, as_json: bool) -> None:
     kept = await store.versions.of(await known_chat(store, key))
-    version = next((it for it in kept if (it.number == number if number else it.is_live)), None)
+    wanted = (it for it in kept if (it.is_live if number is None else it.number == number))
+    version = next(wanted, None)
     if version is None:
-        lack = f"has no version {number}" if number else "is on its base model"
+        lack = "is on its base model" if number is None else f"has no version {number}"
         raise ChinwagError(
             f"{key} {lack}. `chinwag models list` shows the versions of each --chat."
         )

@@ -15,14 +15,19 @@ def shelve(model: Path, shelf: Path) -> Path:
     copy = shelf / read_info(model).version
     if not is_whole(copy):
         shutil.rmtree(copy, ignore_errors=True)
-        with staged(copy) as folder:  # without the report, which quotes what it was trained on
-            shutil.copytree(
-                model,
-                folder,
-                ignore=lambda *_: [REPORT],
-                copy_function=shutil.copyfile,
-                dirs_exist_ok=True,
-            )
+        try:
+            with staged(copy) as folder:  # without the report, which quotes what it was trained on
+                shutil.copytree(
+                    model,
+                    folder,
+                    ignore=lambda *_: [REPORT],
+                    copy_function=shutil.copyfile,
+                    dirs_exist_ok=True,
+                )
+        except OSError as error:
+            raise ChinwagError(
+                f"Can't copy {model} to {shelf}. Check the disk's space, and the folders' rights."
+            ) from error
     return copy
 
 

@@ -19,14 +19,14 @@ async def terminal_jobs(store: Store, settings: Settings) -> AsyncIterator[None]
     has_left = asyncio.Event()
 
     async def run_waiting() -> bool:
-        """True if a job must wait on, behind another process's."""
-        jobs = await store.jobs.unfinished()
-        for waiting in (it for it in jobs if it.chat == TERMINAL and it.state == "queued"):
-            if (job := await store.jobs.claim(waiting.id)) is None:
-                return True
-            from chinwag.retraining.job import run_job  # kept off the way to the first reply
+        """True if a job must wait on, behind another process's. A claim also buries a dead job."""
+        for unfinished in (it for it in await store.jobs.unfinished() if it.chat == TERMINAL):
+            if job := await store.jobs.claim(unfinished.id):
+                from chinwag.retraining.job import run_job  # kept off the way to the first reply
 
-            await run_job(store, settings, job, on_stop="failed")
+                await run_job(store, settings, job, on_stop="failed")
+            elif unfinished.state == "queued":
+                return True
         return False
 
     async def work() -> None:

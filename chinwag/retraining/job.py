@@ -59,9 +59,10 @@ async def run_job(
         except ChinwagError as error:
             result = Result("failed", str(error))
         except OSError as error:
-            result = Result("failed", f"Can't write {error.filename}: {error.strerror}.")
+            result = Result("failed", f"{error}. Check the server's memory and disk.")
         except BaseException as error:
-            await store.jobs.finish(job.id, "failed" if isinstance(error, Exception) else on_stop)
+            stopped = "queued" if job.reason == "rebuild" else on_stop  # a rebuild is owed
+            await store.jobs.finish(job.id, "failed" if isinstance(error, Exception) else stopped)
             raise
         # A finished job restarts the count of new pairs, which an early /retrain must not do.
         has_counted = result.verdict == "too little" and job.reason == "due"

@@ -82,7 +82,8 @@ def _in_quarters() -> Callable[[float], None]:
 
     def report(progress: float) -> None:
         nonlocal told
-        if told < (told := int(4 * progress)):
+        if (quarters := int(4 * progress)) > told:
+            told = quarters
             _tell(f"Trained {told / 4:.0%}.")
 
     return report

@@ -1,9 +1,11 @@
 """Whole jobs, with the tiny model as the base."""
 
+import errno
 import json
 import shutil
 from asyncio import to_thread
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -131,6 +133,20 @@ async def test_a_fault_is_explained_to_the_operator_and_not_to_the_chat(store, r
     assert not await store.jobs.unfinished()
 
 
+async def test_a_disk_too_full_to_keep_the_base_promotes_nothing(store, run, monkeypatch):
+    def fill_up(source, target, **_):
+        if shelves.BASES in Path(target).parts:
+            raise OSError(errno.ENOSPC, "No space left on device", target)
+        return copy(source, target)
+
+    copy = shutil.copyfile
+    monkeypatch.setattr(shutil, "copyfile", fill_up)
+    await overhear(store, small_talk(12))
+    result = await run(force=True)
+    assert result.verdict == "failed" and "disk's space" in result.text
+    assert not folders(store) and not list((store.home / shelves.BASES).iterdir())
+
+
 async def test_a_version_holds_no_members_text(store, run):
     await overhear(store, [*small_talk(12), [("ann", "psst swordfish"), ("bo", "ok swordfish")]])
     result = await run(force=True)
@@ -147,6 +163,7 @@ def test_retrain_force_reaches_the_terminal_and_models_manages_the_result(cli, s
     shown = json.loads(cli("models", "show", "--json").stdout)
     assert read_info(settings.home / shown["folder"]).version == shown["model_version"]
     assert "live" in cli("models", "list").stdout
+    assert "no version 0" in cli("models", "show", 0).stderr
 
     assert "base model" in cli("models", "rollback").stdout
     assert "live" not in cli("models", "list").stdout
