@@ -200,20 +200,22 @@ def variable_for(name: str) -> str:
 def _check_names() -> None:
     """A slip in `CHINWAG_ALLOWED_CHATS` must not quietly open the bot to everyone."""
     for name in os.environ:
-        if name.upper().startswith("CHINWAG_"):
-            _refuse_near_miss(name.upper(), "The environment")
+        if name.upper().startswith("CHINWAG_"):  # an orchestrator adds some, unlike any of ours
+            _refuse_near_miss(name, "The environment", likeness=0.9)
     if not ENV_FILE.is_file():
         return
     for entry in parse_stream(io.StringIO(_read(ENV_FILE))):
-        line = entry.original.string.strip()
-        if entry.error and re.match("CHINWAG_|TELEGRAM_|DISCORD_", line, re.IGNORECASE):
-            raise ChinwagError(f"{ENV_FILE}, line {entry.original.line}: write it as NAME=value.")
-        _refuse_near_miss((entry.key or "").upper(), str(ENV_FILE))
+        line = entry.original.string.strip().removeprefix("export ").lstrip()
+        if entry.value is None and re.match("CHINWAG_|TELEGRAM_|DISCORD_", line, re.IGNORECASE):
+            name = re.split(r"\W", line)[0]
+            raise ChinwagError(f"{ENV_FILE} gives {name} no value. Write it as {name}=value.")
+        is_ours = re.match("CHINWAG_|ALLOWED_CHAT", line, re.IGNORECASE)
+        _refuse_near_miss(entry.key or "", str(ENV_FILE), likeness=0 if is_ours else 0.9)
 
 
-def _refuse_near_miss(name: str, source: str) -> None:
+def _refuse_near_miss(name: str, source: str, *, likeness: float) -> None:
     known = [variable_for(field) for field in Settings.model_fields]
-    if name not in known and (meant := get_close_matches(name, known, n=1, cutoff=0.9)):
+    if name.upper() not in known and (meant := get_close_matches(name.upper(), known, 1, likeness)):
         raise ChinwagError(f"{source} sets {name}, which is no setting. Is it {meant[0]}?")
 
 

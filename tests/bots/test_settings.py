@@ -8,23 +8,14 @@ from core.errors import ChinwagError
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.fixture(autouse=True)
-def empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def test_flags_beat_the_environment_which_beats_dotenv_which_beats_toml(monkeypatch):
     Path("chinwag.toml").write_text("top_k = 1\nseed = 1\ncandidates = 1\ntemperature = 1")
     Path(".env").write_text("CHINWAG_TOP_K=2\nCHINWAG_SEED=2\nCHINWAG_CANDIDATES=2")
     monkeypatch.setenv("CHINWAG_TOP_K", "3")
     monkeypatch.setenv("CHINWAG_SEED", "3")
     decoding = load_settings(top_k=4, seed=None).decoding
-    assert (decoding.top_k, decoding.seed, decoding.candidates, decoding.temperature) == (
-        4,
-        3,
-        2,
-        1,
-    )
+    chosen = decoding.top_k, decoding.seed, decoding.candidates, decoding.temperature
+    assert chosen == (4, 3, 2, 1)
 
 
 def test_dotenv_from_notepad_reads_like_a_clean_one():
@@ -53,7 +44,11 @@ def test_a_list_may_be_written_in_any_usual_way(written, monkeypatch):
         (".env", b"CHINWAG_TEMPERATURE=9", "from 0 to 2"),
         (".env", b"CHINWAG_ALLOWED_CHATS=my group", "telegram:-100123"),
         (".env", b"CHINWAG_ALLOWED_CHAT=5", "CHINWAG_ALLOWED_CHATS"),
-        (".env", b"CHINWAG_ALLOWED_CHATS: 5", "line 1"),
+        (".env", b"CHINWAG_ALLOWLIST=5", "CHINWAG_ALLOWED_CHATS"),
+        (".env", b"ALLOWED_CHATS=5", "CHINWAG_ALLOWED_CHATS"),
+        (".env", b"CHINWAG_ALLOWED_CHATS: 5", "CHINWAG_ALLOWED_CHATS=value"),
+        (".env", b"export CHINWAG_ALLOWED_CHATS 5", "CHINWAG_ALLOWED_CHATS=value"),
+        (".env", b"CHINWAG_ALLOWED_CHATS\n5", "CHINWAG_ALLOWED_CHATS=value"),
         (".env", b"CHINWAG_TELEGRAM_API_URL=localhost", "http://"),
         (".env", b"DISCORD_BOT_TOKEN=Bot hunter2", "DISCORD_BOT_TOKEN"),
         (".env", "CHINWAG_SEED=1".encode("utf-16"), "UTF-8"),
