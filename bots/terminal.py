@@ -8,6 +8,7 @@ import uuid
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from typing import TextIO
 
 from bots.text import split_command
 from core.chat.engine import Engine
@@ -34,7 +35,7 @@ class Screen:
     async def send(self, reply: Reply) -> str | None:
         lines = printable(reply.text).splitlines()
         if self._is_interactive:
-            print("bot> " + "\n     ".join(lines))
+            print("bot> " + "\n     ".join(lines), flush=True)
         else:
             print(" ".join(filter(None, lines)), flush=True)
         return uuid.uuid4().hex
@@ -60,11 +61,12 @@ async def run_terminal(engine: Engine) -> None:
     screen = Screen(is_interactive=is_interactive)
     leaving = asyncio.Event()
     margin = Margin(is_interactive=is_interactive)
-    announcer = asyncio.create_task(_announce(engine, margin, leaving))
+    announcer = asyncio.create_task(_keep_announcing(engine, margin, leaving))
+    has_quit = False
     try:
         async for line in typed_lines(PROMPT if is_interactive else ""):
             text, command, _ = split_command(line.strip())
-            if is_interactive and command in ("quit", "exit"):
+            if has_quit := is_interactive and command in ("quit", "exit"):
                 return
             if is_interactive and not line.strip():
                 continue
@@ -74,17 +76,23 @@ async def run_terminal(engine: Engine) -> None:
             for event in await engine.accept([message]):
                 await engine.respond(event, screen)
     finally:
+        if is_interactive and not has_quit:  # Ctrl-C or Ctrl-D left the cursor after the prompt
+            print(file=sys.stderr)
         leaving.set()
         await announcer
 
 
-async def _announce(engine: Engine, margin: Margin, leaving: asyncio.Event) -> None:
+async def announce(engine: Engine, margin: Margin) -> None:
+    for notice in await engine.notices("terminal"):
+        await engine.respond(notice, margin)
+
+
+async def _keep_announcing(engine: Engine, margin: Margin, leaving: asyncio.Event) -> None:
     while not leaving.is_set():
         with suppress(TimeoutError):
             await asyncio.wait_for(leaving.wait(), NOTICE_SECONDS)
         with suppress(ChinwagError):  # the next message will meet the same fault, and say so
-            for notice in await engine.notices("terminal"):
-                await engine.respond(notice, margin)
+            await announce(engine, margin)
 
 
 async def typed_lines(prompt: str = "") -> AsyncIterator[str]:
@@ -96,16 +104,17 @@ async def typed_lines(prompt: str = "") -> AsyncIterator[str]:
     lines: asyncio.Queue[str | None] = asyncio.Queue()
     turn = threading.Semaphore(0)
 
-    def read() -> None:
+    def read(stdin: TextIO) -> None:
+        """Holding `stdin` keeps Python from closing it at exit, which mid-read would abort."""
         with suppress(RuntimeError):  # the loop has closed
-            with suppress(EOFError, OSError):
-                while turn.acquire():
-                    line = input(prompt)
-                    loop.call_soon_threadsafe(lines.put_nowait, line)
+            with suppress(OSError):
+                while turn.acquire() and (line := stdin.readline()):
+                    loop.call_soon_threadsafe(lines.put_nowait, line.removesuffix("\n"))
             loop.call_soon_threadsafe(lines.put_nowait, None)
 
-    threading.Thread(target=read, daemon=True).start()
+    threading.Thread(target=read, args=[sys.stdin], daemon=True).start()
     while True:
+        print(prompt, end="", file=sys.stderr, flush=True)
         turn.release()
         if (line := await lines.get()) is None:
             return

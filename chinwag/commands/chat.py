@@ -25,7 +25,7 @@ def chat(
     """Chat in the terminal. Piped in, each line gets one line in reply."""
     import asyncio
 
-    from bots.terminal import Margin, run_terminal
+    from bots.terminal import Margin, announce, run_terminal
     from chinwag.retraining.in_terminal import terminal_jobs
     from chinwag.settings import load_settings
     from chinwag.wiring import open_engine
@@ -44,7 +44,6 @@ def chat(
         async with open_engine(settings, in_terminal=True, pinned_model=model) as engine:
             async with terminal_jobs(engine.store, settings):
                 await run_terminal(engine)
-            for notice in await engine.notices("terminal"):
-                await engine.respond(notice, Margin(is_interactive=False))
+            await announce(engine, Margin(is_interactive=False))
 
     asyncio.run(converse())
