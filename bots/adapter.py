@@ -4,6 +4,8 @@ import asyncio
 import logging
 from abc import ABC, abstractmethod
 from collections.abc import Coroutine
+from contextlib import suppress
+from itertools import islice
 from typing import Any, ClassVar
 
 from bots.delivery import TYPING_SECONDS, Outlet, backoff, optional
@@ -16,6 +18,7 @@ from core.events import Message, Notice, PlatformName
 log = logging.getLogger(__name__)
 
 DRAIN_SECONDS = 7  # Docker kills a container ten seconds after SIGTERM
+MENU_TRIES = 10
 NOTICE_SECONDS = 3
 REFUSED_PAUSE_SECONDS = 300
 
@@ -93,9 +96,17 @@ class Adapter(ABC):
             self.dispatcher.answer(message, self._outlet_for(message))
         self._has_started = True
         log.info("%s", introduction)
-        purpose = f"register the commands with {self.platform.title()}"
-        self._in_background(optional(self._register_commands(), purpose, logging.WARNING))
+        self._in_background(self._publish_menu())
         self._in_background(self._pass_on_notices())
+
+    async def _publish_menu(self) -> None:
+        """Discord has no slash commands without it, so a passing fault must not be the end."""
+        for pause in islice(backoff(), MENU_TRIES):
+            with suppress(Exception):
+                await self._register_commands()
+                return
+            await asyncio.sleep(pause)
+        log.warning("Could not register the commands with %s.", self.platform.title())
 
     async def _pass_on_notices(self) -> None:
         while True:

@@ -40,12 +40,12 @@ def backoff() -> Iterator[float]:
         seconds = min(2 * seconds, 30)
 
 
-async def optional(call: Awaitable[T], purpose: str, level: int = logging.DEBUG) -> T | None:
+async def optional(call: Awaitable[T], purpose: str) -> T | None:
     """Make a call that the bot can do without."""
     try:
         return await call
     except Exception as error:
-        log.log(level, "Could not %s (%s).", purpose, type(error).__name__)
+        log.debug("Could not %s (%s).", purpose, type(error).__name__)
         return None
 
 

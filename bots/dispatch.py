@@ -15,7 +15,7 @@ from bots.recent import Recent
 from core.chat.commands import COMMANDS
 from core.chat.engine import Engine
 from core.errors import ChinwagError
-from core.events import Event, Message, Moved, PlatformName
+from core.events import Chat, Event, Message, Moved, PlatformName
 
 log = logging.getLogger(__name__)
 
@@ -56,10 +56,12 @@ class Lane:
         patient = (i for i, job in enumerate(self.jobs) if counts[job.author_id] <= FLOOD)
         return self.jobs.pop(next(patient, 0))
 
-    def pop_excess(self) -> Job:
-        """The latest job of whoever has the most, sparing a request to be forgotten."""
+    def pop_excess(self) -> Job | None:
+        """The latest job of whoever has the most, sparing each person one request to forget."""
         counts = self._counts()
         job = max(reversed(self.jobs), key=lambda job: (counts[job.author_id], job.is_expendable))
+        if not job.is_expendable and counts[job.author_id] == 1:
+            return None
         self.jobs.remove(job)
         return job
 
@@ -77,15 +79,12 @@ class Dispatcher:
         self._tasks: set[asyncio.Task[None]] = set()
         self._strangers: Recent[bool] = Recent(seconds=3_600)
         self._started_at = datetime.now(UTC).replace(microsecond=0)  # as Telegram tells time
-        self._waiting = 0
+        self._waiting = 0  # with those being answered, so that the lanes are bounded too
         self._is_draining = False
         metrics.WAITING.labels(platform).set_function(lambda: self._waiting)
 
     def offer(self, event: Event, outlet: Outlet) -> None:
         """Have an event committed, and answered if the engine wants to."""
-        if not (self._engine.allows(event.chat) or self._strangers.get(event.chat.id)):
-            self._strangers.put(event.chat.id, True)
-            log.info("Ignoring %s, which is not in CHINWAG_ALLOWED_CHATS.", event.chat.key)
         try:
             self._inbox.put_nowait(Job(event, outlet))
         except asyncio.QueueFull:
@@ -109,7 +108,7 @@ class Dispatcher:
         if len(lane.jobs) > MAX_WAITING_IN_CHAT:
             self._shed_from(lane)
         elif self._waiting > MAX_WAITING:
-            self._shed_from(max(self._lanes.values(), key=lambda lane: len(lane.jobs)))
+            self._shed_from(max(reversed(self._lanes.values()), key=lambda lane: len(lane.jobs)))
 
     async def run(self) -> None:
         while True:
@@ -157,7 +156,13 @@ class Dispatcher:
             if event := events.pop(_identity(job.event), None):
                 self.answer(event, job.outlet)
             else:
+                self._name_if_stranger(job.event.chat)
                 self._spawn(job.outlet.close())
+
+    def _name_if_stranger(self, chat: Chat) -> None:
+        if not (self._engine.allows(chat) or self._strangers.get(chat.id)):
+            self._strangers.put(chat.id, True)
+            log.info("Ignoring %s, which is not in CHINWAG_ALLOWED_CHATS.", chat.key)
 
     async def _accept(self, events: list[Event]) -> list[Event]:
         pauses = backoff()
@@ -179,8 +184,8 @@ class Dispatcher:
         try:
             while lane.jobs:
                 job = lane.pop_next()
-                self._waiting -= 1
                 await self._respond(job)
+                self._waiting -= 1
                 answered += not self._is_backlog(job.event)
                 if answered >= FLOOD and lane.jobs and not self._is_draining:
                     await asyncio.sleep(FLOOD_PAUSE_SECONDS)
@@ -201,9 +206,10 @@ class Dispatcher:
         metrics.ANSWER_SECONDS.labels(self._platform).observe(time.monotonic() - job.since)
 
     def _shed_from(self, lane: Lane) -> None:
-        self._waiting -= 1
-        metrics.SHED.labels(self._platform).inc()
-        self._spawn(self._skip(lane.pop_excess()))
+        if job := lane.pop_excess():
+            self._waiting -= 1
+            metrics.SHED.labels(self._platform).inc()
+            self._spawn(self._skip(job))
 
     async def _skip(self, job: Job) -> None:
         try:

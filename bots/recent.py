@@ -18,9 +18,10 @@ class Recent(Generic[T]):
         return entry[1] if entry and time.monotonic() < entry[0] else None
 
     def put(self, key: str, value: T) -> None:
-        self._entries[key] = (time.monotonic() + self._seconds, value)
+        now = time.monotonic()
+        self._entries[key] = (now + self._seconds, value)
         self._entries.move_to_end(key)
-        if len(self._entries) > self._capacity:
+        while len(self._entries) > self._capacity or next(iter(self._entries.values()))[0] < now:
             self._entries.popitem(last=False)
 
     def drop(self, key: str) -> None:

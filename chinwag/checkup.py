@@ -65,11 +65,9 @@ def _no_token(settings: Settings, platform: str) -> Finding:
 
 async def _storage(settings: Settings) -> AsyncIterator[Finding]:
     async with open_store(settings) as store:
-        url = store.database.url
-        place = url.database if store.database.is_sqlite else url.set(query={})
         folders = [version.folder for version in await store.versions.all()]
         folders += [folder for chat in await store.chats.all() for folder in chat.models.values()]
-    yield Finding("ok", f"The database {place} answers.")
+    yield Finding("ok", f"The database {store.database.place} answers.")
     key_place = "CHINWAG_KEY" if settings.key else settings.key_file
     yield Finding("ok", f"The key in {key_place} fits it. Keep a copy apart from your backups.")
     if not settings.key and settings.key_file.is_relative_to(settings.home):

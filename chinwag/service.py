@@ -30,7 +30,7 @@ async def serve(settings: Settings, parts: Collection[str]) -> None:
         async with serve_health(settings.health_host, settings.health_port, problems):
             tasks = []
             if "worker" in parts:
-                tasks.append(asyncio.create_task(_work(settings, engine)))
+                tasks.append(asyncio.create_task(_keep_tidy(engine)))
                 tasks.append(asyncio.create_task(run_jobs(engine.store, settings, engine.allows)))
             if adapters:
                 tasks.append(asyncio.create_task(_run_platforms(adapters)))
@@ -71,7 +71,7 @@ async def _run_platforms(adapters: list[Adapter]) -> None:
             raise refusal
 
 
-async def _work(settings: Settings, engine: Engine) -> None:
+async def _keep_tidy(engine: Engine) -> None:
     while True:
         try:
             await engine.tidy()

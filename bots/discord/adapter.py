@@ -88,7 +88,7 @@ class DiscordAdapter(Adapter):
         if starts["remaining"] < starts["total"] / 10:
             seconds = starts["reset_after"] / 1000 / max(starts["remaining"] / shards, 1)
             self._report(
-                f"The bot has restarted so often that Discord would soon reset its token. "
+                "The bot has restarted so often that Discord would soon reset its token. "
                 f"Waiting {seconds:.0f} seconds; look for the cause earlier in this log."
             )
             await asyncio.sleep(seconds)

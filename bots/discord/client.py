@@ -7,13 +7,14 @@ import aiohttp
 import discord
 import yarl
 from discord.gateway import DiscordWebSocket
-from discord.http import Route
+from discord.http import Ratelimit, Route
 
 from bots.accounts import DiscordAccount
 from bots.adapter import Refused
 from core.errors import ChinwagError
 
 AUTHENTICATION_FAILED = 4004
+BUCKET_IDLE_SECONDS = 1.0
 INTENT_MEND = (
     "Switch on Message Content Intent under Bot in the Discord Developer Portal, and start again."
 )
@@ -22,11 +23,12 @@ INTENT_MEND = (
 def make_client(
     account: DiscordAccount, *, reads_content: bool = False, shards: int = 1
 ) -> discord.Client:
-    # discord.py has no options for these two, which is why its version is pinned.
+    # discord.py has no options for these three, which is why its version is pinned.
     if account.api_url:
         Route.BASE = account.api_url
     if account.gateway_url:
         DiscordWebSocket.DEFAULT_GATEWAY = yarl.URL(account.gateway_url)
+    Ratelimit.is_inactive = _is_spent  # type: ignore[method-assign, assignment]
     discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
     kind = discord.AutoShardedClient if shards > 1 else discord.Client
     return kind(
@@ -35,6 +37,18 @@ def make_client(
         max_messages=None,
         max_ratelimit_timeout=30.0,
         shard_count=shards if shards > 1 else None,
+    )
+
+
+def _is_spent(bucket: Ratelimit) -> bool:
+    """Whether a channel's rate limit can be forgotten, which it can once its window has passed.
+
+    The library keeps each for five minutes, and looks through them all whenever it adds one.
+    """
+    return (
+        bucket._loop.time() - bucket._last_request > BUCKET_IDLE_SECONDS
+        and not (bucket.outgoing or bucket._pending_requests)
+        and (bucket.expires is None or bucket.is_expired())
     )
 
 

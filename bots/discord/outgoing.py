@@ -3,8 +3,8 @@
 import asyncio
 import re
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import aiohttp
@@ -104,9 +104,8 @@ class ChannelOutlet(Outlet):
             extras["reference"] = discord.MessageReference(
                 message_id=int(self._quoted), channel_id=channel.id, fail_if_not_exists=False
             )
-        with self._sorting_failures():
-            async with asyncio.timeout(TIMEOUT_SECONDS):
-                sent = await channel.send(render(reply), nonce=self._nonce, **extras)
+        async with self._sending():
+            sent = await channel.send(render(reply), nonce=self._nonce, **extras)
         return str(sent.id)
 
     def _is_shut_out(self) -> bool:
@@ -120,10 +119,12 @@ class ChannelOutlet(Outlet):
             return not channel.permissions_for(channel.guild.me).send_messages
         return False
 
-    @contextmanager
-    def _sorting_failures(self) -> Iterator[None]:
+    @asynccontextmanager
+    async def _sending(self) -> AsyncIterator[None]:
+        """Limit the time, and sort each failure into TryAgain or Undeliverable."""
         try:
-            yield
+            async with asyncio.timeout(TIMEOUT_SECONDS):
+                yield
         except discord.RateLimited as error:
             raise TryAgain(error.retry_after) from None
         except discord.HTTPException as error:
@@ -156,6 +157,7 @@ class InteractionOutlet(ChannelOutlet):
         super().__init__(adapter, event, interaction.user, is_private=is_private)
         self._interaction = interaction
         self._is_thinking = isinstance(event, Message)  # deferring a button shows nothing
+        self._is_deferred_privately = is_private
         self._quoted = None
         self._deferral = asyncio.create_task(
             optional(interaction.response.defer(ephemeral=is_private), "defer an interaction")
@@ -166,27 +168,26 @@ class InteractionOutlet(ChannelOutlet):
 
     async def close(self) -> None:
         if await self._deferral:
-            await self._stop_thinking()
+            await optional(self._stop_thinking(), "remove a placeholder")
 
     async def _send_once(self, reply: Reply) -> str | None:
-        was_public = not self._is_private
         self._is_private |= reply.is_private
         if not await self._deferral:
             return await super()._send_once(reply)
-        if was_public and self._is_private:
-            await self._stop_thinking()  # or the reply would take its public place
-        with self._sorting_failures():
-            async with asyncio.timeout(TIMEOUT_SECONDS):
-                sent = await self._interaction.followup.send(
-                    render(reply), wait=True, ephemeral=self._is_private, **_extras(reply)
-                )
+        async with self._sending():
+            if self._is_private and not self._is_deferred_privately:
+                await self._stop_thinking()  # or the reply would take its public place
+            sent = await self._interaction.followup.send(
+                render(reply), wait=True, ephemeral=self._is_private, **_extras(reply)
+            )
         self._is_thinking = False
         return str(sent.id)
 
     async def _stop_thinking(self) -> None:
         if self._is_thinking:
+            with suppress(discord.NotFound):  # a moderator was quicker
+                await self._interaction.delete_original_response()
             self._is_thinking = False
-            await optional(self._interaction.delete_original_response(), "remove a placeholder")
 
 
 def _extras(reply: Reply) -> dict[str, Any]:

@@ -15,9 +15,9 @@ from bots.accounts import TelegramAccount
 from bots.adapter import Adapter
 from bots.delivery import optional
 from bots.recent import Recent
-from bots.telegram.client import Client, SecondPoller, explained
+from bots.telegram.client import Client, SecondPoller, explained, seconds_to_wait
 from bots.telegram.incoming import to_event
-from bots.telegram.outgoing import TelegramOutlet, seconds_to_wait
+from bots.telegram.outgoing import TelegramOutlet
 from core.chat.engine import Engine
 from core.events import Event, Joined, Moved
 

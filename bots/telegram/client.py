@@ -1,14 +1,16 @@
 """python-telegram-bot's `Bot`, on aiohttp, with its failures put into words."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import Any, cast
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from telegram import Bot, ChatMember
-from telegram.error import Conflict, InvalidToken, NetworkError, TelegramError, TimedOut
+from telegram.error import Conflict, InvalidToken, NetworkError, RetryAfter, TelegramError, TimedOut
 from telegram.request import BaseRequest, RequestData
 
 from bots.accounts import TelegramAccount
@@ -26,6 +28,7 @@ class SecondPoller(ChinwagError):
 
 class Client(Bot):
     def __init__(self, account: TelegramAccount) -> None:
+        os.environ["PTB_TIMEDELTA"] = "true"  # the library's way to opt out of deprecated seconds
         transport = _Transport(account.api_url)
         super().__init__(
             account.token,
@@ -45,6 +48,10 @@ class Client(Bot):
         member = await self._post("getChatMember", {"chat_id": chat_id, "user_id": user_id})
         status = cast("dict[str, Any]", member)["status"]
         return status in (ChatMember.OWNER, ChatMember.ADMINISTRATOR)
+
+
+def seconds_to_wait(error: RetryAfter) -> float:
+    return cast("timedelta", error.retry_after).total_seconds()
 
 
 @contextmanager
@@ -108,10 +115,10 @@ class _Transport(BaseRequest):
                 url,
                 data=request_data.json_parameters if request_data else None,
                 proxy=self._proxy,
-                timeout=aiohttp.ClientTimeout(seconds),
+                timeout=aiohttp.ClientTimeout(seconds, connect=TIMEOUT_SECONDS / 2),
             ) as response:
                 return response.status, await response.read()
+        except aiohttp.ClientError as error:  # such as a time-out before anything was sent
+            raise NetworkError(type(error).__name__) from None
         except TimeoutError:
             raise TimedOut from None
-        except aiohttp.ClientError as error:
-            raise NetworkError(type(error).__name__) from None

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from telegram import (
@@ -20,9 +19,11 @@ from telegram.error import (
     InvalidToken,
     RetryAfter,
     TelegramError,
+    TimedOut,
 )
 
 from bots.delivery import ADMINS_UNKNOWN, Outlet, TryAgain, Undeliverable, optional
+from bots.telegram.client import seconds_to_wait
 from bots.text import shorten, utf16_length
 from core.errors import ChinwagError
 from core.events import ButtonPress, Event, Joined, Message, Moved, Reply
@@ -49,11 +50,6 @@ def render(reply: Reply) -> tuple[str, list[MessageEntity]]:
     ]
 
 
-def seconds_to_wait(error: RetryAfter) -> float:
-    wait = error.retry_after
-    return wait.total_seconds() if isinstance(wait, timedelta) else wait
-
-
 class TelegramOutlet(Outlet):
     def __init__(self, adapter: "TelegramAdapter", event: Event) -> None:
         super().__init__(event.chat, adapter.typing)
@@ -63,8 +59,9 @@ class TelegramOutlet(Outlet):
         thread_id = getattr(event, "thread_id", None)
         self._topic = int(thread_id) if thread_id else None
         # A message from before a move to a supergroup has an id that is no longer a number.
-        is_quotable = isinstance(event, Message) and not self.chat.is_direct and event.id.isdigit()
-        self._quoted = getattr(event, "id", None) if is_quotable else None
+        number = int(event.id) if isinstance(event, Message) and event.id.isdigit() else None
+        self._quoted = None if self.chat.is_direct else number
+        self._has_timed_out = False
         self._unanswered_press = event.id if isinstance(event, ButtonPress) else None
 
     @property
@@ -133,6 +130,11 @@ class TelegramOutlet(Outlet):
             raise Undeliverable(
                 "Telegram refused it; check the bot's right to post there"
             ) from None
+        except TimedOut:  # it may have arrived, and Telegram can neither tell us nor drop a repeat
+            if self._has_timed_out:
+                raise Undeliverable("Telegram twice took it and gave no answer") from None
+            self._has_timed_out = True
+            raise TryAgain from None
         except TelegramError:
             raise TryAgain from None
 
@@ -146,7 +148,7 @@ class TelegramOutlet(Outlet):
             message_thread_id=self._topic,
             link_preview_options=LinkPreviewOptions(is_disabled=True),
             reply_markup=InlineKeyboardMarkup(_rows(keys)) if keys else None,
-            reply_parameters=ReplyParameters(int(self._quoted), allow_sending_without_reply=True)
+            reply_parameters=ReplyParameters(self._quoted, allow_sending_without_reply=True)
             if self._quoted
             else None,
         )

@@ -8,6 +8,7 @@ from chinwag.service import make_adapters
 from chinwag.settings import load_settings
 from chinwag.wiring import open_engine
 from tests.standins import Discord, Telegram, eventually
+from tests.store.conftest import scratch_postgres  # noqa: F401
 
 
 @pytest.fixture

@@ -1,9 +1,6 @@
 """Promises that hold alike on Telegram and Discord."""
 
-import asyncio
-
 from bots import dispatch
-from core.errors import ChinwagError
 from core.events import Chat, Notice
 from tests.bots.logged import logged_texts
 from tests.standins import ALICE, BOB, eventually
@@ -44,12 +41,14 @@ async def test_a_button_works_and_nonsense_in_its_data_does_no_harm(platform, ru
     assert "Could not handle" not in caplog.text
 
 
-async def test_chats_that_are_not_allowed_get_no_answer(platform, run_bot):
+async def test_chats_that_are_not_allowed_get_no_answer(platform, run_bot, caplog):
+    caplog.set_level("INFO", "bots")
     ours, theirs = platform.group(), platform.group()
     async with run_bot(platform, allowed_chats=ours.key):
         theirs.tell("hello")
         await ours.ask("hello")
     assert theirs.replies == []
+    assert f"Ignoring {theirs.key}," in caplog.text
 
 
 async def test_replies_keep_their_order_and_a_slow_chat_holds_up_no_other(platform, run_bot):
@@ -70,7 +69,7 @@ async def test_a_flood_is_paced_and_bounded_and_others_go_ahead(platform, run_bo
     monkeypatch.setattr(dispatch, "FLOOD_PAUSE_SECONDS", 0.1)
     flooded = platform.group()
     platform.fail(platform.SEND, delay=0.3)
-    async with run_bot(platform) as bot:
+    async with run_bot(platform):
         for n in range(40):
             flooded.tell(f"spam {n}", by=BOB)
         bystander = flooded.tell("hello", by=ALICE)
@@ -102,7 +101,39 @@ async def test_many_chats_at_once_cannot_overfill_the_queue(platform, run_bot, m
         for group in groups * 8:
             group.tell("hello")
         await eventually(lambda: all(group.replies for group in groups))
-    assert sum(len(group.replies) for group in groups) <= 6 + len(groups)
+    assert sum(len(group.replies) for group in groups) <= 6
+
+
+async def test_with_the_queue_full_only_a_request_to_be_forgotten_gets_in(
+    platform, run_bot, monkeypatch
+):
+    monkeypatch.setattr(dispatch, "MAX_WAITING", 2)
+    *talkers, leaver = (platform.direct(ALICE + n) for n in range(6))
+    platform.fail(platform.SEND, delay=0.5, times=2)
+    async with run_bot(platform):
+        for talker in talkers:
+            talker.tell("hello")
+        assert "Forgotten" in (await leaver.ask("/forgetme confirm")).text
+    assert [len(talker.replies) for talker in talkers] == [1, 1, 0, 0, 0]
+
+
+async def test_a_rate_limit_in_one_chat_slows_no_other(platform, run_bot):
+    limited, other = platform.group(), platform.group()
+    platform.fail(platform.SEND, 429, retry_after=2)
+    async with run_bot(platform):
+        question = limited.tell("hello")
+        await eventually(lambda: platform.calls[platform.SEND])
+        await other.ask("hello")
+        assert limited.replies == []
+        assert (await limited.next_reply()).at - question.at >= 2
+    assert platform.calls[platform.SEND] == 3
+
+
+async def test_the_menu_is_registered_despite_a_passing_fault(platform, run_bot):
+    is_telegram = platform.platform == "telegram"
+    platform.fail("setMyCommands" if is_telegram else "commands", 503, times=2)
+    async with run_bot(platform):
+        assert await eventually(lambda: platform.menus if is_telegram else platform.menu)
 
 
 async def test_a_reply_survives_rate_limits_and_server_errors(platform, run_bot):
@@ -146,22 +177,6 @@ async def test_a_revoked_token_is_reported_in_a_sentence(platform, run_bot):
     async with run_bot(platform) as bot:
         await platform.revoke()
         await eventually(lambda: "rejected the token" in (bot.problem or ""))
-
-
-async def test_messages_wait_while_the_database_is_unwell(platform, run_bot, monkeypatch):
-    async def refuse(events):
-        raise ChinwagError("The disk is full.")
-
-    direct = platform.direct()
-    async with run_bot(platform) as bot:
-        with monkeypatch.context() as patch:
-            patch.setattr(bot.engine, "accept", refuse)
-            direct.tell("hello")
-            await eventually(lambda: bot.problem == "The disk is full.")
-            await asyncio.sleep(0.1)
-            assert platform.platform == "discord" or platform.unconfirmed
-        await direct.next_reply()
-        assert bot.problem is None
 
 
 async def test_an_event_that_cannot_be_stored_takes_no_other_with_it(platform, run_bot):

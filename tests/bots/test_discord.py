@@ -1,3 +1,4 @@
+import asyncio
 from datetime import timedelta
 
 import pytest
@@ -82,6 +83,27 @@ async def test_what_is_for_one_person_is_shown_to_them_alone(discord, run_bot, m
         assert not (await channel.ask("/chat hello")).is_private
         assert (await elsewhere.ask("/chat hello")).is_private
     assert not any(interaction.is_thinking for interaction in discord.interactions.values())
+
+
+async def test_a_refusal_is_shown_to_the_asker_alone(discord, run_bot):
+    channel = discord.channel(admins=[ALICE])
+    discord.fail("delete_original", 503)  # the public placeholder must go first
+    async with run_bot(discord):
+        refusal = await channel.ask("/teach a => b", by=BOB)
+        assert "admins" in refusal.text
+        assert refusal.is_private
+        assert not (await channel.ask("/teach a => b", by=ALICE)).is_private
+
+
+async def test_the_library_keeps_nothing_for_chats_that_have_gone_quiet(
+    discord, run_bot, monkeypatch
+):
+    monkeypatch.setattr("bots.discord.client.BUCKET_IDLE_SECONDS", 0.01)
+    async with run_bot(discord, candidates=1) as bot:
+        for batch in range(10):
+            await asyncio.gather(*(discord.direct(batch * 20 + n + 1).ask("hi") for n in range(20)))
+        assert len(bot.client.http._buckets) <= 256  # below which it doesn't tidy
+        assert not bot.client._connection._view_store._views
 
 
 async def test_a_command_is_deferred_even_while_its_channel_is_stuck(discord, run_bot):

@@ -10,6 +10,7 @@ from core.model_folder import WEIGHTS
 @pytest.fixture
 def doctor(telegram, discord, models, cli, monkeypatch):
     monkeypatch.setattr("chinwag.checkup.starter_for", lambda *_: Path(models["CHINWAG_MODEL"]))
+    monkeypatch.setattr("chinwag.program_log.start_logging", lambda _: None)  # it is process-wide
 
     async def run(**changes):
         for name, value in (models | telegram.env | discord.env | changes).items():

@@ -4,30 +4,38 @@ import asyncio
 import json
 import os
 import random
+import shutil
 import sys
 from collections import Counter
+from contextlib import AsyncExitStack
 
 import pytest
 
 from chinwag.settings import load_settings
 from chinwag.storage import open_store
-from tests.standins import Service, eventually
+from core.model_folder import WEIGHTS
+from tests.standins import ALICE, BOB, Service, eventually
 from tests.standins.discord import TOKEN as DISCORD_TOKEN
 from tests.standins.telegram import TOKEN as TELEGRAM_TOKEN
 from tests.tiny import PAIRS
 
 KILLS = int(os.environ.get("CHINWAG_TEST_KILLS", 2))
+BURST = int(os.environ.get("CHINWAG_TEST_BURST", 20))  # the most messages between two kills
 
 needs_signals = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM")
 
 
-async def read_log():
-    async with open_store(load_settings()) as store:
+async def read_log(**flags):
+    async with open_store(load_settings(**flags)) as store:
         return await store.log.read()
 
 
 async def health(service):
     return json.loads((await service.get("/healthz"))[1])
+
+
+async def is_unwell(service, part):
+    return (await health(service))[part] != "ok"
 
 
 @needs_signals
@@ -47,6 +55,12 @@ async def test_one_process_serves_both_platforms_and_outlives_either(
         assert status == 200
         assert 'events_total{platform="telegram"} 3' in (await service.get("/metrics"))[1]
 
+        await discord.stop()
+        await eventually(lambda: is_unwell(service, "discord"))
+        assert (await direct.ask("hello with the other down")).text
+        await discord.start()
+        await eventually(lambda: discord.is_connected)
+
         await telegram.revoke()
         await eventually(lambda: "Telegram rejected the token" in service.log)
         assert "rejected the token" in (await health(service))["telegram"]
@@ -59,8 +73,8 @@ async def test_one_process_serves_both_platforms_and_outlives_either(
         assert await service.stop() == 0
     assert len(channel.replies) == 5
 
-    for announced in ("on cpu|on cuda", "@chinwag_bot", "discord.com/oauth2/authorize?client_id="):
-        assert any(part in service.log for part in announced.split("|"))
+    for announced in ("models on c", "@chinwag_bot", "discord.com/oauth2/authorize?client_id="):
+        assert announced in service.log
     for private in (TELEGRAM_TOKEN, DISCORD_TOKEN, "hello", "crime", "Traceback"):
         assert private not in service.log
     shown = (await asyncio.to_thread(cli, "logs", "show")).stdout
@@ -89,7 +103,7 @@ async def test_killed_at_random_moments_it_logs_each_message_once_and_answers_it
             await asyncio.sleep(dice.uniform(0, 3))
         else:
             await service.start()
-        for _ in range(dice.randrange(3, 20)):
+        for _ in range(dice.randrange(3, BURST)):
             ask()
             await asyncio.sleep(dice.expovariate(40))
         await service.kill()
@@ -116,6 +130,64 @@ async def test_each_part_can_be_its_own_process(telegram, discord, chat_model):
         assert (await health(first)).keys() == {"ok", "database", "telegram"}
         assert await worker.stop() == 0
     assert not discord.calls
+
+
+@needs_signals
+async def test_three_processes_share_one_postgresql(telegram, discord, models, scratch_postgres):
+    env = models | {"CHINWAG_DATABASE_URL": scratch_postgres}
+    group, channel = telegram.group(), discord.channel()
+    parts = [
+        Service(telegram, args=["--only", "telegram"], env=env),
+        Service(discord, args=["--only", "discord"], env=env),
+        Service(args=["--only", "worker"], env=env),
+    ]
+    async with AsyncExitStack() as running:
+        await asyncio.gather(*map(running.enter_async_context, parts))  # each finds no schema yet
+        for person in (ALICE, BOB):
+            await group.ask("/optin", by=person)
+        hello = group.tell("hello", by=ALICE)
+        await group.next_reply()
+        await group.ask("/chat Sleep tight!", by=BOB, reply_to=hello)
+        assert "queued" in (await group.ask("/retrain force")).text
+        assert (await channel.ask("hello")).text == dict(PAIRS)["hello"]
+
+        assert "Version 1 is live" in (await group.next_reply(seconds=150)).text
+        await group.ask("hello")
+        assert "this chat's version 1" in (await group.ask("/why")).text
+        assert ["Retraining" in part.log for part in parts] == [False, False, True]
+        assert [(await health(part))["ok"] for part in parts] == [True] * 3
+        assert await asyncio.gather(*(part.stop() for part in parts)) == [0] * 3
+    assert {row.chat for row in await read_log(database_url=scratch_postgres)} == {
+        group.key,
+        channel.key,
+    }
+
+
+async def test_a_lost_key_or_a_damaged_model_stops_it_and_costs_no_message(
+    telegram, run_bot, chat_model, tmp_path
+):
+    async def failure(*args):
+        service = Service(telegram, args=args)
+        await service.launch()
+        assert await service.wait() == 1
+        assert "Traceback" not in service.log
+        return service.log
+
+    direct = telegram.direct()
+    async with run_bot(telegram):
+        await direct.ask("/teach what is the password => swordfish")
+    direct.tell("what is the password")
+
+    damaged = shutil.copytree(chat_model, tmp_path / "damaged")
+    (damaged / WEIGHTS).write_bytes(b"torn")
+    assert "is damaged" in await failure("--model", damaged)
+    key_file = load_settings().key_file
+    mislaid = key_file.rename(tmp_path / "mislaid")
+    assert str(key_file) in await failure("--model", chat_model)
+
+    mislaid.rename(key_file)
+    async with run_bot(telegram):
+        assert (await direct.next_reply()).text == "swordfish"
 
 
 async def test_with_only_wrong_tokens_it_says_so_and_stops(telegram, discord, models):

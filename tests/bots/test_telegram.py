@@ -6,11 +6,12 @@ import aiohttp
 import pytest
 
 from bots.telegram.outgoing import render
-from core.events import Reply
+from core.events import Chat, Reply
 from core.store import departures
 from tests.bots.logged import logged_texts
 from tests.standins import ALICE, BOB, Post, eventually
 from tests.standins.telegram import ANONYMOUS_ADMIN, BOT, TOKEN
+from tests.store.rows import train
 
 FORWARDED = {"type": "hidden_user", "date": 1, "sender_user_name": "Someone"}
 
@@ -195,14 +196,50 @@ async def test_a_missing_right_is_logged_and_not_retried(telegram, run_bot, capl
     assert telegram.calls["sendMessage"] == 2
 
 
-async def test_a_group_keeps_what_it_had_when_it_becomes_a_supergroup(telegram, run_bot):
-    group = telegram.group(kind="group")
+async def test_a_send_that_is_never_confirmed_is_repeated_only_once(
+    telegram, run_bot, monkeypatch, caplog
+):
+    monkeypatch.setattr("bots.telegram.client.TIMEOUT_SECONDS", 0.5)
+    telegram.fail("sendMessage", delay=600, times=5)
     async with run_bot(telegram):
+        telegram.direct().tell("hello")
+        await eventually(lambda: "gave no answer" in caplog.text)
+    assert telegram.calls["sendMessage"] == 2
+
+
+@pytest.mark.parametrize("earlier", [[], ["hello"], ["hello", "/forgetchat confirm"]])
+async def test_an_allowed_group_stays_allowed_as_a_supergroup(telegram, run_bot, earlier, caplog):
+    caplog.set_level("INFO", "bots")
+    group = telegram.group(kind="group")
+    async with run_bot(telegram, allowed_chats=group.key):
+        for text in earlier:
+            await group.ask(text)
+        supergroup = group.become_supergroup()
+        await supergroup.ask("hello")
+        await supergroup.ask("/forgetchat confirm")
+    async with run_bot(telegram, allowed_chats=group.key):
+        supergroup.tell("hello")
+        await supergroup.next_reply(seconds=10)
+    assert "Ignoring" not in caplog.text
+
+
+async def test_a_group_keeps_what_it_had_when_it_becomes_a_supergroup(
+    telegram, run_bot, chat_model
+):
+    group = telegram.group(kind="group")
+    async with run_bot(telegram) as bot:
+        store = bot.engine.store
+        await group.ask("/optin", by=BOB)
+        await train(store, [str(BOB)], Chat.from_key(group.key), model=chat_model)
+        await store.jobs.take_notices("telegram")
         await group.ask("/teach what is the password => swordfish", by=ALICE)
         group.tell("what is the password")  # still unanswered when the id changes
         supergroup = group.become_supergroup()
         assert (await supergroup.next_reply()).text == "swordfish"
         assert (await supergroup.ask("what is the password")).text == "swordfish"
+        await supergroup.ask("hello")
+        assert "this chat's version 1" in (await supergroup.ask("/why")).text
+        assert list(await store.consents.given(Chat.from_key(supergroup.key))) == [str(BOB)]
 
 
 async def test_no_command_can_be_made_to_ping_someone(
