@@ -63,7 +63,10 @@ class Rulebooks:
         """Most chats have no rules, and cost neither a query nor a place here."""
         while self._slots and next(iter(self._slots.values())).is_stale:
             self._slots.popitem(last=False)  # or what the operator erased would stay in memory
-        return await self.of(record.chat) if record.has_rules else Rulebook()
+        if record.has_rules:
+            return await self.of(record.chat)
+        self.drop(record.chat)
+        return Rulebook()
 
     def drop(self, chat: Chat) -> None:
         self._slots.pop(chat.scope, None)
