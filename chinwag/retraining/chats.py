@@ -28,13 +28,9 @@ async def learning_chat(store: Store, key: str) -> Chat:
 
 
 async def is_due(store: Store, chat: Chat) -> bool:
-    return (
-        bool(await store.consents.learnable(chat))
-        and await store.statistics.fresh_material(chat) >= PAIRS_PER_RETRAIN
-        and await store.versions.has_room_for(chat)
-    )
+    has_enough = await store.statistics.fresh_material(chat) >= PAIRS_PER_RETRAIN
+    return has_enough and await store.versions.has_room_for(chat)
 
 
 async def due_groups(store: Store) -> list[Chat]:
-    groups = [record.chat for record in await store.chats.all() if not record.chat.is_direct]
-    return [chat for chat in groups if await is_due(store, chat)]
+    return [chat for chat in await store.consents.groups() if await is_due(store, chat)]

@@ -13,24 +13,30 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from chinwag.retraining.order import carry_out
+from chinwag.settings import Settings
 from core.errors import ChinwagError
-from training.learning.retrain import Order, Outcome, retrain
+from core.store.jobs import Job
+from training.learning.retrain import Outcome
 
 NICENESS = 10
 WINDOWS_BELOW_NORMAL = 0x4000
 POLL_SECONDS = 0.2
 
 
-async def retrain_in_child(order: Order, on_progress: Callable[[float], None]) -> Outcome:
-    """When this returns, raises or is cancelled, the child has ended."""
+async def retrain_in_child(
+    settings: Settings, job: Job, on_progress: Callable[[float], None]
+) -> Outcome:
+    """When this returns, raises or is cancelled, the child has ended.
+
+    The child reads the log itself, so that the bot's process neither holds it nor grows by it.
+    """
     context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe()
-    child = context.Process(target=_main, args=(theirs, NICENESS), daemon=True)
+    ours, theirs = context.Pipe(duplex=False)
+    child = context.Process(target=_main, args=(settings, job, theirs, NICENESS), daemon=True)
     child.start()
     theirs.close()
-    sending = asyncio.create_task(asyncio.to_thread(ours.send, order))
     try:
-        await asyncio.shield(sending)
         while True:
             if not ours.poll():
                 await asyncio.sleep(POLL_SECONDS)
@@ -47,17 +53,16 @@ async def retrain_in_child(order: Order, on_progress: Callable[[float], None]) -
     finally:
         child.kill()
         child.join()
-        await asyncio.gather(sending, return_exceptions=True)
         ours.close()
 
 
-def _main(pipe: Connection, niceness: int) -> None:
+def _main(settings: Settings, job: Job, pipe: Connection, niceness: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()
     _give_way(niceness)
     news: Outcome | str
     try:
-        news = retrain(pipe.recv(), pipe.send)
+        news = carry_out(settings, job, pipe.send)
     except ChinwagError as error:
         news = str(error)
     except OSError as error:

@@ -1,27 +1,24 @@
-"""One claimed job: read the log, have it trained on, and promote the result if it has earned it."""
+"""One claimed job: have a child train on the log, and promote the result if it has earned it."""
 
 import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Literal
 
 from chinwag import shelves
 from chinwag.retraining import wording
 from chinwag.retraining.child import retrain_in_child
+from chinwag.retraining.order import own_base
 from chinwag.settings import Settings
-from chinwag.wiring import checked_models
 from core.errors import ChinwagError
 from core.events import TERMINAL
 from core.model_folder import read_info
-from core.starters import starter_for
 from core.store import Store
 from core.store.database import StoreError
 from core.store.jobs import Job
 from core.store.versions import Provenance, Version
-from training.learning.chat_log import read_chat_log
-from training.learning.retrain import Candidate, Language, Order, Outcome
+from training.learning.retrain import Candidate, Outcome
 
 log = logging.getLogger(__name__)
 
@@ -106,54 +103,19 @@ async def _attempt(
 ) -> Result:
     if not await store.versions.has_room_for(job.chat):
         raise ChinwagError("This server holds as many voices as it can. /forgetchat frees one.")
-    order = await _order(store, settings, job)
-    outcome = await retrain_in_child(order, on_progress)
+    outcome = await retrain_in_child(settings, job, on_progress)
     if (candidate := outcome.candidate) is None:
         return Result("too little", wording.too_little(outcome), outcome)
     if candidate.objection:
         return Result("refused", wording.refused(outcome, candidate), outcome)
-    if order.own_base != await _own_base(store, settings, job):
+    if await own_base(store, settings, job) != (None if candidate.language else candidate.base):
         raise ChinwagError("The chat was given another base model meanwhile. Retrain it again.")
-    if version := await _promote(store, job, order, outcome.pairs, candidate):
+    if version := await _promote(store, job, outcome.pairs, candidate):
         return Result("promoted", wording.promoted(version, candidate), outcome)
     return CANCELLED
 
 
-async def _order(store: Store, settings: Settings, job: Job) -> Order:
-    kept = await store.versions.of(job.chat)
-    newest = max((version.number for version in kept if version.is_live), default=0)
-    whole = await asyncio.to_thread(
-        lambda: [it for it in reversed(kept) if it.number <= newest and shelves.is_whole(it.folder)]
-    )
-    starters: dict[Language, Path] = {"en": starter_for("chat"), "zh": starter_for("chat", "你好")}
-    if whole and (made := whole[0].provenance).language:
-        pinned = store.home / shelves.BASES / made.base_version
-        if await asyncio.to_thread(shelves.is_whole, pinned):
-            starters[made.language] = pinned
-    return Order(
-        await read_chat_log(store, job.chat),
-        job.model_folder,
-        await _own_base(store, settings, job),
-        starters,
-        live=next((it.folder for it in whole), None),
-        # An unproven version has learned the held-out talk, so no fair candidate could beat it.
-        to_beat=next((it.folder for it in whole if it.provenance.is_proven), None),
-        is_forced=job.is_forced,
-        seed=settings.seed or 0,
-        device=settings.device,
-    )
-
-
-async def _own_base(store: Store, settings: Settings, job: Job) -> Path | None:
-    if chosen := (await store.chats.get(job.chat)).models.get("chat"):
-        return chosen
-    defaults = await asyncio.to_thread(checked_models, settings, in_terminal=job.chat == TERMINAL)
-    return defaults.get("chat")
-
-
-async def _promote(
-    store: Store, job: Job, order: Order, pairs: int, candidate: Candidate
-) -> Version | None:
+async def _promote(store: Store, job: Job, pairs: int, candidate: Candidate) -> Version | None:
     bases = store.home / shelves.BASES
     if candidate.language:
         await asyncio.to_thread(shelves.shelve, candidate.base, bases)
@@ -161,12 +123,12 @@ async def _promote(
         candidate.version,
         read_info(candidate.base).version,
         candidate.language,
-        order.seed,
+        candidate.seed,
         pairs,
         is_proven=candidate.figures is not None,
         figures=asdict(candidate.figures) if candidate.figures else {},
     )
-    version = await store.versions.promote(job, provenance, order.log.people)
+    version = await store.versions.promote(job, provenance, candidate.people)
     in_use = {it.provenance.base_version for it in await store.versions.all()}
     await asyncio.to_thread(shelves.clear, bases, in_use)
     return version

@@ -45,16 +45,11 @@ async def retrain_chats(settings: Settings, key: str | None, *, force: bool) -> 
 
 async def _wanted(store: Store, *, force: bool) -> list[Chat]:
     """A stranger's direct chat is never among them: it has to be named."""
-    waiting = {job.chat.key for job in await store.jobs.unfinished() if job.state == "queued"}
-    chats = []
-    for record in await store.chats.all():
-        chat = record.chat
-        if chat.key in waiting:
+    chats = [job.chat for job in await store.jobs.unfinished() if job.state == "queued"]
+    for chat in (*await store.consents.groups(), TERMINAL):
+        is_wanted = await store.statistics.totals(chat) if force else await is_due(store, chat)
+        if is_wanted and chat not in chats:
             chats.append(chat)
-        elif chat == TERMINAL or not chat.is_direct:
-            has_talk = await store.consents.learnable(chat) and await store.statistics.totals(chat)
-            if has_talk and (force or await is_due(store, chat)):
-                chats.append(chat)
     return chats
 
 

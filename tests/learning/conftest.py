@@ -1,13 +1,13 @@
 import asyncio
+from functools import partial
 
 import pytest
 
-from chinwag.retraining import child, job
+from chinwag.retraining import child, job, order
 from chinwag.settings import load_settings
 from chinwag.storage import open_store
 from tests.store.rows import GROUP
 from training.learning import fine_tune, mixture
-from training.learning.retrain import retrain
 
 
 @pytest.fixture
@@ -28,11 +28,7 @@ async def store():
 @pytest.fixture
 def on_a_thread(monkeypatch):
     """Spares each retrain the seconds that a child takes to import torch."""
-
-    async def run(order, on_progress):
-        return await asyncio.to_thread(retrain, order)
-
-    monkeypatch.setattr(job, "retrain_in_child", run)
+    monkeypatch.setattr(job, "retrain_in_child", partial(asyncio.to_thread, order.carry_out))
     monkeypatch.setattr(mixture, "LEAST_TOKENS", 2_500)
     monkeypatch.setattr(fine_tune, "LEARNING_RATE", 0.02)  # as befits so small a model
 

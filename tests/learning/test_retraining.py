@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from chinwag import shelves
-from chinwag.retraining import job
+from chinwag.retraining import job, order
 from core.events import Chat
 from core.generation.recall import Written, write_written
 from core.model_folder import WEIGHTS, read_info, write_info
@@ -28,7 +28,7 @@ def settings(settings, chat_model, tmp_path, monkeypatch):
     starter = shutil.copytree(chat_model, tmp_path / "starter")
     write_info(starter, replace(read_info(starter), is_starter=True))
     write_written(starter, [Written("", *pair) for pair in tiny.PAIRS * 30])
-    monkeypatch.setattr(job, "starter_for", lambda *_: starter)
+    monkeypatch.setattr(order, "starter_for", lambda *_: starter)
     monkeypatch.setattr(retrain, "GENERAL_HELD_OUT", 8)
     monkeypatch.setattr(gate, "GENERAL_ALLOWANCE", 1e9)  # it knows eight pairs to perfection
     monkeypatch.setattr(gate, "COLLAPSED", 1)  # and has few words to vary
@@ -110,10 +110,24 @@ async def test_a_voice_keeps_its_base_when_the_starter_is_upgraded(
 ):
     await overhear(store, small_talk(12))
     await run(force=True)
-    monkeypatch.setattr(job, "starter_for", lambda *_: headline_model)  # which could not serve
+    monkeypatch.setattr(order, "starter_for", lambda *_: headline_model)  # which could not serve
     assert (await run(force=True)).verdict == "promoted"
     (base,) = (store.home / shelves.BASES).iterdir()
     assert {it.provenance.base_version for it in await store.versions.of(GROUP)} == {base.name}
+
+
+async def test_a_result_is_dropped_if_the_chat_got_another_base_meanwhile(
+    store, run, chat_model, monkeypatch
+):
+    async def swap_base(*arguments):
+        outcome = await to_thread(order.carry_out, *arguments)
+        await store.chats.use_model(GROUP, "chat", chat_model)
+        return outcome
+
+    monkeypatch.setattr(job, "retrain_in_child", swap_base)
+    await overhear(store, small_talk(12))
+    assert "another base" in (await run(force=True)).text
+    assert not folders(store)
 
 
 async def test_a_damaged_live_version_is_replaced(store, run):

@@ -54,7 +54,9 @@ class Sample(NamedTuple):
 class Candidate:
     version: str
     base: Path
-    language: Language | None
+    language: Language | None  # None for a base of the operator's
+    seed: int
+    people: set[str]
     figures: Figures | None  # None if it was forced, since it has then learned all of the talk
     samples: list[Sample] = field(default_factory=list)
 
@@ -103,7 +105,7 @@ def retrain(order: Order, on_progress: Callable[[float], None] = lambda _: None)
     if not order.is_forced:
         to_beat = _if_grown_from(base, order.to_beat)
         figures = measure(order.out, to_beat, base, pairs, general[:GENERAL_HELD_OUT])
-    candidate = Candidate(info.version, base, language, figures)
+    candidate = Candidate(info.version, base, language, order.seed, order.log.people, figures)
     if not candidate.objection:
         messages = _sample_messages(pairs, shared, general)
         candidate.samples.extend(_samples(order, order.live or base, messages))
