@@ -15,8 +15,9 @@ from benchmarks.stopwatch import Timed, time_replies
 from benchmarks.table import Bench, ratio_row, row
 from core.chat.guard import Guard
 from core.chat.replying import model_reply, set_reply
-from core.generation.generator import Generator, load_model
+from core.generation.generator import Generator
 from core.generation.hardware import usable_cores
+from core.generation.loading import load_model
 from core.generation.options import Decoding
 from core.model_folder import GRAPHS
 from core.starters import starter_for
@@ -40,7 +41,8 @@ def beside_eager(bench: Bench) -> Iterator[str]:
             tries.append(_ours(plain, bench, messages))
         eager = min(tries, key=lambda timed: median(timed["seconds"]))
         bits, eager_bits = (
-            chat_bits_per_byte(load_model(model, bench.device), talk) for model in (starter, plain)
+            chat_bits_per_byte(load_model(model, bench.device, "chat"), talk)
+            for model in (starter, plain)
         )
     yield _compared(ours, "Eager float32 torch", eager, 3)
     change = bits / eager_bits - 1

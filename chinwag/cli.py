@@ -3,6 +3,7 @@
 import gc
 import io
 import sys
+from typing import Annotated
 
 import typer
 
@@ -23,6 +24,22 @@ from chinwag.commands import (
 from core.errors import ChinwagError
 
 
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"chinwag {version('chinwag')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="A Telegram and Discord chatbot with its own small neural models.",
@@ -31,6 +48,7 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.callback()(_options)
     app.command()(chat.chat)
     app.command()(serve.serve)
     app.command()(reply.reply)

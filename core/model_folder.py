@@ -25,7 +25,7 @@ WEIGHTS = "weights.safetensors"
 VOCABULARY = "vocabulary.model"
 WRITTEN = "written.tsv.gz"  # a starter's own replies, for recall
 SEEN = "seen.bloom"  # so that a headline model does not pass off its data as made up
-GRAPHS = "graphs-1"  # derived and weightless; the number changes when a graph's inputs do
+GRAPHS = "graphs-2"  # derived and weightless; the number changes when a graph's inputs do
 REPORT = "report.html"
 
 Kind = Literal["chat", "headline", "text"]
@@ -69,7 +69,7 @@ def read_info(folder: Path) -> ModelInfo:
     try:
         fields = json.loads((folder / INFO).read_bytes())
         if fields.pop("format") > FORMAT:
-            raise ChinwagError(f"{folder} was made by a newer Chinwag. Upgrade to use it.")
+            raise DamagedModel(folder, f"{folder} was made by a newer Chinwag. Upgrade to use it.")
         shape = Seq2SeqShape if fields["kind"] == "chat" else LanguageModelShape
         return ModelInfo(**{**fields, "shape": shape(**fields["shape"])})
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
@@ -107,8 +107,8 @@ def check_replaceable(folder: Path) -> None:
     """Refuse a place where writing a model would destroy anything but an older model."""
     if not folder.exists():
         return
-    own = {INFO, WEIGHTS, VOCABULARY, WRITTEN, SEEN, GRAPHS, REPORT, "README.md", ".DS_Store"}
-    names = {path.name for path in folder.iterdir()} if folder.is_dir() else {folder.name}
+    own = {INFO, WEIGHTS, VOCABULARY, WRITTEN, SEEN, REPORT, "README.md", ".DS_Store"}
+    names = {path.name for path in folder.glob("*") if not path.match("graphs-[0-9]*")}
     if not folder.is_dir() or names - own or (names and WEIGHTS not in names):
         raise ChinwagError(f"{folder} holds something other than a model. Choose a new folder.")
 

@@ -2,27 +2,33 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice, pairwise
+from operator import attrgetter
 from typing import TypeVar
 
 import numpy as np
 
-from core.generation.decoding import score
+from core.generation.decoding import decode, score
+from core.generation.hardware import usable_cores
 from core.generation.options import Decoding
-from core.generation.ranking import reply_scores
-from core.generation.replier import Replier, Request
+from core.generation.ranking import Proposal
+from core.generation.replier import Replier, Request, weigh
+from core.generation.runtime import Floats
 from core.generation.writer import Writer
 from core.language import words
 from core.vocabulary import END
 from training.conversation import Conversation
 
 DISTRACTORS = 19
+MOST_THREADS = 4  # more would wait for the interpreter lock
 ARTICLES = frozenset({"a", "an", "the"})
 TEXT_STREAM_CHARS = 2000  # running text is scored in streams of this length, side by side
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,11 +65,12 @@ def evaluate_chat(
 
 
 def chat_bits_per_byte(replier: Replier, everything: Sequence[Exchange]) -> float:
-    log_prob = 0.0
-    for batch in _batched(sorted(everything, key=lambda exchange: len(exchange.reply)), 24):
+    def log_probs(batch: Sequence[Exchange]) -> list[float]:
         cursor = replier.encode([exchange.context for exchange in batch]).cursor
-        tokens = [replier.proposal(0, exchange.reply).tokens for exchange in batch]
-        log_prob += sum(h.log_prob for h in score(cursor, np.arange(len(batch)), tokens))
+        return score(cursor, list(enumerate(replier.reply_tokens(it.reply) for it in batch)))
+
+    by_length = sorted(everything, key=lambda exchange: len(exchange.reply))
+    log_prob = sum(_in_batches(log_probs, by_length, 16))
     return _bits_per_byte(log_prob, (exchange.reply for exchange in everything))
 
 
@@ -74,20 +81,19 @@ def evaluate_writer(writer: Writer, texts: Sequence[str]) -> dict[str, float]:
         whole, ending = "".join(texts), []
         texts = [whole[i : i + TEXT_STREAM_CHARS] for i in range(0, len(whole), TEXT_STREAM_CHARS)]
     tokens = sorted((writer.vocabulary.encode(text) + ending for text in texts), key=len)
-    log_prob = sum(sum(writer.log_probs(batch)) for batch in _batched(tokens, 64))
-    return {"bits_per_byte": _bits_per_byte(log_prob, texts)}
+    return {"bits_per_byte": _bits_per_byte(sum(_in_batches(writer.log_probs, tokens, 32)), texts)}
 
 
 def default_replies(
     replier: Replier, chosen: Sequence[Exchange], decoding: Decoding, rng: np.random.Generator
 ) -> list[str]:
-    return [
-        choice.candidates[0].text if choice.candidates else ""
-        for batch in _batched(chosen, 8)
-        for choice in replier.reply(
-            [Request(exchange.context) for exchange in batch], decoding, rng
-        )
-    ]
+    def replies(batch: Sequence[tuple[Exchange, np.random.Generator]]) -> list[str]:
+        requests = [Request(exchange.context) for exchange, _ in batch]
+        choices = replier.reply(requests, decoding, batch[0][1])
+        return [choice.candidates[0].text if choice.candidates else "" for choice in choices]
+
+    # A batch draws from a generator of its own, so that the threads' order changes nothing.
+    return _in_batches(replies, list(zip(chosen, rng.spawn(len(chosen)), strict=True)), 8)
 
 
 def hits_at_1(
@@ -96,16 +102,31 @@ def hits_at_1(
     everything: Sequence[Exchange],
     rng: np.random.Generator,
 ) -> float:
-    hits = 0
-    for batch in _batched(chosen, 8):
-        line_ups = [[e.reply, *distractors(e, everything, rng)] for e in batch]
-        proposals = [
-            replier.proposal(g, text) for g, texts in enumerate(line_ups) for text in texts
+    line_ups = [(it.context, [it.reply, *distractors(it, everything, rng)]) for it in chosen]
+    nothing = replier.encode([])
+
+    def prepared(texts: Sequence[str]) -> list[tuple[list[int], Floats, float]]:
+        """What does not depend on the conversation, so is worked out once for each reply."""
+        tokens = [replier.reply_tokens(text) for text in texts]
+        priors = score(nothing.cursor, [(0, it) for it in tokens])
+        return list(zip(tokens, replier.embed(texts), priors, strict=True))
+
+    def is_hit(batch: Sequence[tuple[Sequence[str], list[str]]]) -> list[bool]:
+        encoded = replier.encode([context for context, _ in batch])
+        groups = [
+            [
+                Proposal(group, text, tokens, vector @ encoded.vectors[group], log_prior=prior)
+                for text in texts
+                for tokens, vector, prior in [known[text]]
+            ]
+            for group, (_, texts) in enumerate(batch)
         ]
-        evidence, _ = replier.weigh(replier.encode([e.context for e in batch]), proposals)
-        ends = np.cumsum([len(texts) for texts in line_ups])
-        hits += sum(int(s.argmax() == 0) for s in np.split(reply_scores(evidence), ends[:-1]))
-    return hits / len(chosen)
+        decode(encoded.cursor, weigh(encoded, [it for group in groups for it in group]))
+        return [max(group, key=attrgetter("score")) is group[0] for group in groups]
+
+    distinct = sorted({text for _, texts in line_ups for text in texts}, key=lambda t: (len(t), t))
+    known = dict(zip(distinct, _in_batches(prepared, distinct, 64), strict=True))
+    return sum(_in_batches(is_hit, line_ups, 3)) / len(chosen)
 
 
 def distractors(
@@ -141,5 +162,8 @@ def _bits_per_byte(log_prob: float, texts: Iterable[str]) -> float:
     return float(-log_prob / math.log(2) / sum(len(text.encode()) for text in texts))
 
 
-def _batched(items: Sequence[T], size: int) -> Iterator[Sequence[T]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
+def _in_batches(work: Callable[[Sequence[T]], list[U]], items: Sequence[T], size: int) -> list[U]:
+    """Each item's result, in order, with a thread for each core."""
+    batches = (items[start : start + size] for start in range(0, len(items), size))
+    with ThreadPoolExecutor(min(MOST_THREADS, usable_cores())) as threads:
+        return [result for results in threads.map(work, batches) for result in results]

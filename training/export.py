@@ -47,9 +47,11 @@ def _examples(shape: Shape) -> dict[str, list[Example]]:
         example("rows", "source", dtype=torch.bool),
         example("rows", "source"),
     ]
+    heads = shape.heads or 1
+    memory = [example(1, heads, "source", shape.embedding // heads) for _ in range(2)]
     return {
         "encode": [tokens("rows", "source") for _ in range(2)],
-        "step": step + state + [example(1, "source", shape.embedding) for _ in range(2)],
+        "step": step + state + memory,
         "match": [tokens("rows", "source")],
     }
 

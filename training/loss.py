@@ -63,7 +63,7 @@ def _mix_in_own_guesses(
     mixed = inputs.clone()
     for position in range(1, inputs.shape[1]):
         tokens = mixed[:, position - 1]
-        _, guesses, _, hidden, *_ = network.step(
+        _, guesses, hidden, *_ = network.step(
             tokens, tokens, tokens[:1], hidden, visible, attended, keys, values
         )
         is_forced = torch.rand(len(tokens), device=tokens.device) < teacher_forcing

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from core.generation.generator import load_model
 from core.generation.hardware import resolve_device
+from core.generation.loading import load_model
 from core.generation.options import Decoding
 from core.generation.replier import Replier
 from core.generation.seen import write_seen

@@ -41,8 +41,8 @@ def evaluate(
 ) -> None:
     """Score a model on files that it was not trained on."""
     from chinwag.settings import load_settings
-    from core.generation.generator import load_model
     from core.generation.hardware import resolve_device
+    from core.generation.loading import load_model
     from core.generation.replier import Replier
     from core.model_folder import read_info
     from core.starters import starter_for

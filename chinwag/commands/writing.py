@@ -22,10 +22,9 @@ def headline(
     """Make up headlines, one a line."""
     from chinwag.settings import load_settings
     from core.chat.guard import is_safe, printable
-    from core.generation.generator import load_model
     from core.generation.hardware import resolve_device
     from core.generation.headlines import write_headlines
-    from core.generation.writer import Writer
+    from core.generation.loading import load_model
     from core.starters import starter_for
 
     settings = load_settings(
@@ -34,7 +33,6 @@ def headline(
     beginning = " ".join(start or ())
     folder = settings.headline_model or starter_for("headline", beginning)
     writer = load_model(folder, resolve_device(settings.device), "headline")
-    assert isinstance(writer, Writer)
     headlines = write_headlines(writer, beginning, words, count, settings.decoding, is_safe)
     if not headlines:
         raise ChinwagError("No headline fit to print came of that. Try other words.")
@@ -56,14 +54,12 @@ def write(
     """Continue a text, character by character."""
     from chinwag.settings import load_settings
     from core.chat.guard import is_safe, printable
-    from core.generation.generator import load_model
     from core.generation.hardware import resolve_device
-    from core.generation.writer import Writer
+    from core.generation.loading import load_model
     from core.starters import starter_for
 
     settings = load_settings(text_model=model, temperature=temperature, seed=seed, device=device)
     beginning = " ".join(start or ())
     folder = settings.text_model or starter_for("text", beginning)
     writer = load_model(folder, resolve_device(settings.device), "text")
-    assert isinstance(writer, Writer)
     print(printable(writer.write(beginning, chars, settings.decoding, is_safe)))

@@ -1,8 +1,13 @@
-"""The one decoding loop, for both networks and every runtime, and its forced twin, `score`."""
+"""The one decoding loop, for both networks and every runtime.
 
-from collections.abc import Callable, Sequence
+It drives *strands*: generators that say what each of their rows reads next, and are sent what the
+network made of it. `search` finds texts and `dictate` scores given ones. Strands that are decoded
+together share each step, most of whose cost is the same for any number of rows.
+"""
+
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +27,7 @@ Rule = Callable[[Ints, Ints, Floats], NDArray[np.bool_]]
 
 @dataclass(frozen=True, slots=True)
 class Hypothesis:
-    group: int  # the cursor's row that it grew from
+    group: int  # the row that it grew from, of the cursor that decoding began with
     tokens: list[int]  # with END, if it finished
     log_prob: float
     attention: Any  # as `Cursor.attention` gives it
@@ -32,35 +37,75 @@ class Hypothesis:
         return self.tokens[-1] == END
 
 
-def decode(
-    cursor: Cursor,
+class Ask(NamedTuple):
+    rows: Ints  # of the cursor, to go on from
+    tokens: Ints
+    targets: Ints
+    keep: int  # as in `Cursor.step`
+
+
+class Answer(NamedTuple):
+    cursor: Cursor
+    first: int  # the strand's rows lie in the cursor from here on
+    log_probs: Floats
+    tokens: Ints
+
+
+Strand = Generator[Ask, Answer, list[Hypothesis]]
+
+
+def decode(cursor: Cursor, *strands: Strand) -> list[list[Hypothesis]]:
+    """Run the strands to their ends, and return what each found."""
+    found: dict[Strand, list[Hypothesis]] = {}
+    answers: dict[Strand, Any] = dict.fromkeys(strands)
+    while True:
+        asks = {}
+        for strand, answer in answers.items():
+            try:
+                asks[strand] = strand.send(answer)
+            except StopIteration as end:
+                found[strand] = end.value
+        if not asks:
+            return [found[strand] for strand in strands]
+        *arrays, keeps = zip(*asks.values(), strict=True)
+        rows, tokens, targets = map(np.concatenate, arrays)
+        cursor, log_probs, ids = cursor.step(rows, tokens, targets, max(keeps))
+        answers, first = {}, 0
+        for strand, ask in asks.items():
+            own = slice(first, first + len(ask.rows))
+            answers[strand], first = Answer(cursor, first, log_probs[own], ids[own]), own.stop
+
+
+def search(
+    groups: Ints,
     last_tokens: Ints,
     decoding: Decoding,
     rng: np.random.Generator,
     vocabulary: Vocabulary,
     max_tokens: int,
     rule: Rule,
-) -> list[Hypothesis]:
-    """Grow distinct candidates from each row of the cursor, which is yet to read `last_tokens`."""
-    is_greedy = decoding.strategy == "greedy" or (
-        decoding.strategy == "sample" and decoding.temperature == 0
-    )
-    is_sampled = decoding.strategy == "sample" and not is_greedy
+    lag: float | None = None,
+) -> Strand:
+    """Grow distinct candidates from some rows of the cursor, which are yet to read `last_tokens`.
+
+    A sample that falls `lag` nats behind the mean of its group is given up.
+    """
+    is_sampled = decoding.strategy == "sample" and decoding.temperature > 0
     keep = min(len(vocabulary), decoding.top_k + SPARE_OPTIONS)
-    groups = np.arange(len(last_tokens))
-    copies = np.full_like(groups, 1 if is_greedy else decoding.candidates)
+    width = decoding.candidates if is_sampled or decoding.strategy == "beam" else 1
+    rows, copies = groups, np.full_like(groups, width)
     history = np.empty((len(groups), 0), np.int64)
     log_probs = np.zeros(len(groups), np.float32)
+    ends = np.full(len(groups) * width, END)
     hypotheses = []
 
-    while len(groups):
-        ends = np.full_like(groups, END)
-        cursor, options, tokens, end_log_probs = cursor.step(last_tokens, ends, keep)
-        options[tokens < FIRST_BYTE] = -np.inf
-        # END always has a column of its own, so that a rule can make a row stop.
-        options, tokens = np.column_stack([options, end_log_probs]), np.column_stack([tokens, ends])
-        options[rule(history, tokens, options)] = -np.inf
-        best = np.arange(len(groups))[:, None], np.argsort(-options)[:, : decoding.top_k]
+    while len(rows):
+        # END is the target, so that it always has a column, and a rule can make a row stop.
+        cursor, first, options, tokens = yield Ask(rows, last_tokens, ends[: len(rows)], keep)
+        is_banned = rule(history, tokens, options)
+        is_banned[:, :-1] |= tokens[:, :-1] < FIRST_BYTE
+        options[is_banned] = -np.inf
+        best = np.arange(len(rows))[:, None], (-options).argsort()[:, : decoding.top_k]
         options, tokens = options[best], tokens[best]
 
         if is_sampled:
@@ -69,46 +114,50 @@ def decode(
             rows, columns, copies = beam(options, copies, log_probs, groups)
         groups, last_tokens = groups[rows], tokens[rows, columns]
         log_probs = log_probs[rows] + options[rows, columns]
-        history = np.column_stack([history[rows], last_tokens])
+        history = np.concatenate([history[rows], last_tokens[:, None]], axis=1)
+        rows += first
 
-        is_over = (last_tokens == END) | (history.shape[1] >= max_tokens)
-        if is_over.any():
-            hypotheses += [
-                Hypothesis(
-                    int(groups[i]),
-                    history[i].tolist(),
-                    float(log_probs[i]),
-                    cursor.attention(rows[i]),
-                )
-                for i in is_over.nonzero()[0]
-            ]
-            rows, groups, copies, last_tokens, log_probs, history = (
-                array[~is_over] for array in (rows, groups, copies, last_tokens, log_probs, history)
+        goes_on = last_tokens != END if history.shape[1] < max_tokens else np.zeros(len(rows), bool)
+        hypotheses += [
+            Hypothesis(
+                int(groups[i]), history[i].tolist(), float(log_probs[i]), cursor.attention(rows[i])
             )
-        cursor = cursor.select(rows)
+            for i in (~goes_on).nonzero()[0]
+        ]
+        if lag and is_sampled:
+            means = np.bincount(groups, log_probs)[groups] / np.bincount(groups)[groups]
+            goes_on &= log_probs > means - lag
+        if not goes_on.all():
+            rows, groups, copies, last_tokens, log_probs, history = (
+                array[goes_on] for array in (rows, groups, copies, last_tokens, log_probs, history)
+            )
     return hypotheses
 
 
-def score(cursor: Cursor, groups: Ints, texts: Sequence[list[int]]) -> list[Hypothesis]:
-    """Each text as if it had been decoded from START, out of its group's row of the cursor.
-
-    Texts of one group share a row for as long as they begin alike.
-    """
-    lengths, log_probs = np.array([len(text) for text in texts]), np.zeros(len(texts))
-    live, rows, tokens = np.arange(len(texts)), groups, np.full_like(groups, START)
-    scored = {}
-    for length, column in enumerate(pad(texts).T, start=1):
-        wanted = column[live]
-        _, first, shared = np.unique(rows << 32 | wanted, return_index=True, return_inverse=True)
-        cursor, _, _, gains = cursor.select(rows[first]).step(tokens[first], wanted[first], 1)
-        log_probs[live] += gains[shared]
-        is_over = lengths[live] == length
-        for index, row in zip(live[is_over], shared[is_over], strict=True):
-            scored[index] = Hypothesis(
-                groups[index], texts[index], log_probs[index], cursor.attention(row)
-            )
-        live, rows, tokens = live[~is_over], shared[~is_over], wanted[~is_over]
+def dictate(texts: Sequence[tuple[int, list[int]]]) -> Strand:
+    """Score each (group, tokens) as if it had been found from START, in that row of the cursor."""
+    if not texts:
+        return []
+    # With the longest first, the rows that go on are always the first so many.
+    order = sorted(range(len(texts)), key=lambda index: -len(texts[index][1]))
+    columns = pad([[START, *texts[index][1]] for index in order]).T.copy()
+    rows, log_probs = np.array([texts[index][0] for index in order]), np.zeros(len(texts))
+    live, scored = len(texts), {}
+    for length in range(1, len(columns)):
+        ask = Ask(rows, columns[length - 1, :live], columns[length, :live], 0)
+        cursor, first, options, _ = yield ask
+        log_probs[:live] += options[:, -1]
+        while live and len((text := texts[order[live - 1]])[1]) == length:
+            live -= 1
+            attention = cursor.attention(first + live)
+            scored[order[live]] = Hypothesis(*text, float(log_probs[live]), attention)
+        rows = np.arange(first, first + live)
     return [scored[index] for index in range(len(texts))]
+
+
+def score(cursor: Cursor, texts: Sequence[tuple[int, list[int]]]) -> list[float]:
+    """The log-probability of each text, as `dictate` takes them."""
+    return [hypothesis.log_prob for hypothesis in decode(cursor, dictate(texts))[0]]
 
 
 def no_repeats(vocabulary: Vocabulary) -> Rule:
@@ -116,14 +165,15 @@ def no_repeats(vocabulary: Vocabulary) -> Rule:
     stem = 11 if vocabulary.is_characters else 2
 
     def rule(history: Ints, tokens: Ints, log_probs: Floats) -> NDArray[np.bool_]:
-        starts = history.shape[1] - stem
-        if starts <= 0:
-            return np.zeros(tokens.shape, bool)
+        banned = np.zeros(tokens.shape, bool)
+        if (starts := history.shape[1] - stem) <= 0:
+            return banned
         same_stem = history[:, :starts] == history[:, starts, None]
         for offset in range(1, stem):
             same_stem &= history[:, offset : starts + offset] == history[:, starts + offset, None]
-        followers = np.where(same_stem, history[:, stem:], -1)  # (B, T - stem)
-        repeats = (tokens[:, :, None] == followers[:, None, :]).any(axis=2)
-        return repeats & (tokens >= FIRST_PIECE) & (log_probs < CERTAIN)
+        for row, start in zip(*same_stem.nonzero(), strict=True):
+            if (follower := history[row, start + stem]) >= FIRST_PIECE:
+                banned[row] |= (tokens[row] == follower) & (log_probs[row] < CERTAIN)
+        return banned
 
     return rule

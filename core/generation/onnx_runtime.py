@@ -68,4 +68,9 @@ def _open(graph: bytes, arrays: dict[str, NDArray[Any]]) -> ort.InferenceSession
     options.intra_op_num_threads = 1  # the products are too small to share; batches run in parallel
     values = [ort.OrtValue.ortvalue_from_numpy(array) for array in arrays.values()]
     options.add_external_initializers(list(arrays), values)
-    return ort.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
+    return ort.InferenceSession(
+        graph,
+        options,
+        providers=["CPUExecutionProvider"],
+        disabled_optimizers=["SkipLayerNormFusion"],  # its kernel is slower than the two it fuses
+    )

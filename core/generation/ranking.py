@@ -1,59 +1,50 @@
-"""The score that picks a reply, and the replies that no score can save.
+"""The score that picks a reply.
 
 The weights were fitted to model-labelled candidates; docs/quality.md says how.
 """
 
-from collections.abc import Sequence
+import math
 from dataclasses import dataclass
 
-import numpy as np
+from core.generation.decoding import Hypothesis
 
-from core.generation.runtime import Floats
-from core.language import words
-
-SAME_REPLY = 0.8  # the share of words in common that makes one reply a repeat of another
+USUAL_RELEVANCE = 0.9  # of a generated reply
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
-    """What the network makes of some replies, an entry for each."""
+@dataclass(slots=True, eq=False)
+class Proposal:
+    """A reply, and what is known of it so far."""
 
-    log_prob: Floats  # given the conversation
-    log_prior: Floats  # given no conversation
-    length: Floats  # in tokens
-    match: Floats  # the matcher's logit
+    group: int  # which conversation it answers
+    text: str
+    tokens: list[int]
+    match: float  # the matcher's logit
+    is_recalled: bool = False
+    familiarity: float | None = None  # if it is judged as a starter's own written reply
+    hypothesis: Hypothesis | None = None  # how it reads after the conversation
+    log_prior: float | None = None  # and its log-probability after none
 
     @property
-    def relevance(self) -> Floats:
+    def promise(self) -> float:
+        """The part of the score that needs no prior: mostly, a token's mean chance."""
+        if self.familiarity is not None:
+            return self.familiarity + 0.25 * self.match
+        assert self.hypothesis is not None
+        return 7.0 * math.exp(self.hypothesis.log_prob / len(self.tokens)) + 0.25 * self.match
+
+    @property
+    def relevance(self) -> float:
         """How much the conversation raised the log-probability of a token."""
-        return (self.log_prob - self.log_prior) / self.length
+        if self.hypothesis is None or self.log_prior is None:
+            return USUAL_RELEVANCE
+        return (self.hypothesis.log_prob - self.log_prior) / len(self.tokens)
+
+    @property
+    def score(self) -> float:
+        return self.promise + (0.5 if self.familiarity is None else 2.3) * self.relevance
 
 
-def promise(log_prob: Floats, length: Floats, match: Floats) -> Floats:
-    """The part of a reply's score that is known before its prior: mostly, a token's mean chance."""
-    return 7.0 * np.exp(log_prob / length) + 0.25 * match
-
-
-def reply_scores(evidence: Evidence) -> Floats:
-    return promise(evidence.log_prob, evidence.length, evidence.match) + 0.5 * evidence.relevance
-
-
-def recall_promise(closeness: float, likeness: float) -> float:
+def familiarity(closeness: float, likeness: float) -> float:
     """A written reply is always fluent, so what counts is the message that it was written for:
     how close that is to this one in spelling, and how like it in the matcher's eyes."""
     return 6.0 * closeness + 4.9 * likeness
-
-
-def recalled_scores(evidence: Evidence, promises: Floats) -> Floats:
-    return promises + 0.25 * evidence.match + 2.3 * evidence.relevance
-
-
-class Staleness:
-    """Tells a reply that echoes the message, or repeats what the bot has just said."""
-
-    def __init__(self, message: str, said: Sequence[str]) -> None:
-        self._heard = [set(words(text)) or {text} for text in (message, *said)]
-
-    def __call__(self, reply: str) -> bool:
-        own = set(words(reply)) or {reply}
-        return any(len(own & other) >= SAME_REPLY * len(own | other) for other in self._heard)

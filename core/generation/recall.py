@@ -31,25 +31,28 @@ class Recalled(NamedTuple):
 
 class Recall:
     def __init__(self, befores: list[str], messages: list[str], replies: list[str]) -> None:
-        self._texts = np.array([messages, replies], np.dtypes.StringDType())
+        self._asked, self._replies = np.array([messages, replies], np.dtypes.StringDType())
         self._messages = TextIndex(messages)
-        self._follow_ups = np.flatnonzero([bool(before) for before in befores])
-        self._befores = TextIndex([before for before in befores if before])
+        self._befores = TextIndex(befores)
+        self._has_before = np.array([bool(before) for before in befores])
 
     def closest(self, turns: Sequence[str], at_least: float) -> list[Recalled]:
         """What was written for the messages most like the last turn."""
         message, before = fold(turns[-1]), fold(turns[-2]) if len(turns) > 1 else ""
         similarities = self._messages.similarities(message)
+        rows = np.flatnonzero(similarities >= at_least)
         # "Yes" means nothing alone: it is less likely an opening than an answer, and a follow-up
         # is only as apt as the question before it.
         is_answer = before.endswith("?") and "?" not in message and len(words(message)) <= 3
-        aptness = np.full_like(similarities, OPENING_AS_ANSWER if is_answer else 1)
-        aptness[self._follow_ups] = np.sqrt(self._befores.similarities(before))
-        closeness = similarities * aptness
-        close = np.flatnonzero(closeness >= at_least)
+        is_follow_up = self._has_before[rows]
+        aptness = np.where(is_follow_up, 0.0, OPENING_AS_ANSWER if is_answer else 1.0)
+        if before and is_follow_up.any():
+            aptness += np.sqrt(self._befores.similarities(before)[rows])
+        closeness = similarities[rows] * aptness
         return [
-            Recalled(self._texts[0, row], self._texts[1, row], closeness[row], aptness[row])
-            for row in close[np.argsort(closeness[close], kind="stable")[-MOST_RECALLED:]]
+            Recalled(self._asked[rows[i]], self._replies[rows[i]], closeness[i], aptness[i])
+            for i in closeness.argsort(kind="stable")[-MOST_RECALLED:]
+            if closeness[i] >= at_least
         ]
 
 

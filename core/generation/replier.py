@@ -1,17 +1,19 @@
 """A chat model at work: propose candidates, drop what the guard refuses, and rank the rest."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 
-from core.generation import ranking
-from core.generation.decoding import Hypothesis, decode, no_repeats, score
+from core.generation.decoding import Hypothesis, Strand, decode, dictate, no_repeats, search
 from core.generation.options import Decoding
+from core.generation.ranking import Proposal, familiarity
 from core.generation.recall import load_recall
 from core.generation.results import Candidate, Choice
 from core.generation.runtime import Cursor, Floats, Runtime
+from core.generation.shortlist import Shortlist
 from core.language import HAN, fold
 from core.model_folder import StoredModel
 from core.shapes import Seq2SeqShape
@@ -21,7 +23,7 @@ from core.vocabulary import END, PAD, START
 CHARS_PER_TOKEN = 16  # SentencePiece's longest piece, so this much of a turn fills the context
 CLOSE = 0.3  # the least closeness at which a starter recalls
 VERY_CLOSE = 0.8  # and at which a model with a voice of its own does
-SHORTLIST = 5
+SAMPLE_LAG = 2.0  # nats behind the mean, at which a sample is given up
 ATTENDED_WORDS = 5
 _WORD = re.compile(rf"[{HAN}]|[^\W{HAN}]+(?:'\w+)?")
 
@@ -42,15 +44,6 @@ class Encoded:
     vectors: Floats
 
 
-@dataclass(frozen=True, slots=True)
-class Proposal:
-    group: int  # which conversation it answers
-    text: str
-    tokens: list[int]
-    hypothesis: Hypothesis | None = None  # if it was generated
-    recall_promise: float | None = None  # if it was recalled
-
-
 class Replier:
     def __init__(self, model: StoredModel, runtime: Runtime) -> None:
         assert isinstance(model.info.shape, Seq2SeqShape)
@@ -65,154 +58,118 @@ class Replier:
         self, requests: Sequence[Request], decoding: Decoding, rng: np.random.Generator
     ) -> list[Choice]:
         encoded = self.encode([request.turns for request in requests])
-        proposals = self._propose(encoded, requests, decoding, rng)
-        choices = [Choice((), self.info.version, ())] * len(requests)
-        if not proposals:
-            return choices
-        evidence, hypotheses = self.weigh(encoded, proposals)
-        scores = ranking.reply_scores(evidence)
-        if self.info.is_starter:  # a model with a voice of its own owes the starter's no favours
-            promises = np.array([p.recall_promise for p in proposals], np.float32)  # None is NaN
-            scores = np.where(
-                np.isnan(promises), scores, ranking.recalled_scores(evidence, promises)
-            )
-        ranked: dict[int, list[int]] = {}
-        for index in np.argsort(-scores, kind="stable"):
-            ranked.setdefault(proposals[index].group, []).append(index)
-        for group, indices in ranked.items():
-            candidates = tuple(_candidate(proposals[i], float(scores[i])) for i in indices)
-            attended = self._attended(encoded, hypotheses[indices[0]])
-            choices[group] = Choice(candidates, self.info.version, attended)
-        return choices
+        shortlists = [Shortlist(it.allow, [it.turns[-1], *it.said]) for it in requests]
+        unsettled = []
+        for group, shortlist in enumerate(shortlists):
+            if decoding.recall:
+                shortlist.add(self._recalled(encoded, group, requests[group].turns))
+            if not shortlist.is_settled:
+                shortlist.drop_laggards()
+                unsettled.append(group)
+
+        groups = np.array(unsettled, np.int64)
+        hypotheses, _ = decode(
+            encoded.cursor,
+            search(
+                groups, np.full_like(groups, START), decoding, rng, self.vocabulary,
+                MAX_REPLY_TOKENS, no_repeats(self.vocabulary), SAMPLE_LAG,
+            ),
+            weigh(encoded, [it for shortlist in shortlists for it in shortlist.fresh]),
+        )  # fmt: skip
+        generated = self._generated(encoded, hypotheses)
+        for group in unsettled:
+            shortlists[group].add(it for it in generated if it.group == group)
+
+        undecided = [it for shortlist in shortlists for it in shortlist.contenders()]
+        decode(encoded.cursor, weigh(encoded, undecided))
+        return [self._choice(encoded, shortlist.proposals) for shortlist in shortlists]
 
     def encode(self, conversations: Sequence[Sequence[str]]) -> Encoded:
         source = pad([*map(self.source_tokens, conversations), NO_MESSAGE])
         hidden, vectors, *memory = self._runtime.run("encode", source, turn_ages(source))
-        is_own = np.eye(len(source), dtype=bool)[:, :, None]
-        visible = (is_own & (source != PAD)).reshape(len(source), -1)
+        places = np.flatnonzero(source != PAD)
+        visible = places // source.shape[1] == np.arange(len(source))[:, None]
         state = hidden, visible, np.zeros(visible.shape, np.float32)
-        cursor = Cursor(self._runtime, state, tuple(memory))
+        cursor = Cursor(self._runtime, state, tuple(part[:, :, places] for part in memory))
         return Encoded(source, cursor, self._runtime.to_numpy(vectors))
 
     def source_tokens(self, turns: Sequence[str]) -> list[int]:
         recent = [turn[-self._context_chars :] for turn in turns[-self.shape.context_turns :]]
         return join_turns([self.vocabulary.encode(fold(turn)) for turn in recent], self.shape)
 
-    def proposal(self, group: int, text: str) -> Proposal:
-        """A reply that the model did not write."""
-        return Proposal(group, text, [*self.vocabulary.encode(text), END])
+    def reply_tokens(self, text: str) -> list[int]:
+        return [*self.vocabulary.encode(text), END]
 
-    def weigh(
-        self, encoded: Encoded, proposals: Sequence[Proposal]
-    ) -> tuple[ranking.Evidence, list[Hypothesis]]:
-        """One forced pass gives every prior, and the likelihood of what was not just generated."""
-        unscored = [proposal for proposal in proposals if proposal.hypothesis is None]
-        rows = [len(encoded.source) - 1] * len(proposals) + [p.group for p in unscored]
-        forced = score(encoded.cursor, np.array(rows), [p.tokens for p in (*proposals, *unscored)])
-        priors, fresh = forced[: len(proposals)], iter(forced[len(proposals) :])
-        hypotheses = [proposal.hypothesis or next(fresh) for proposal in proposals]
-
-        evidence = ranking.Evidence(
-            log_prob=np.array([hypothesis.log_prob for hypothesis in hypotheses], np.float32),
-            log_prior=np.array([prior.log_prob for prior in priors], np.float32),
-            length=np.array([len(proposal.tokens) for proposal in proposals], np.float32),
-            match=self._match(encoded, proposals),
-        )
-        return evidence, hypotheses
-
-    def _propose(
-        self,
-        encoded: Encoded,
-        requests: Sequence[Request],
-        decoding: Decoding,
-        rng: np.random.Generator,
-    ) -> list[Proposal]:
-        groups = np.arange(len(requests))
-        hypotheses = decode(
-            encoded.cursor.select(groups), np.full_like(groups, START), decoding, rng,
-            self.vocabulary, MAX_REPLY_TOKENS, no_repeats(self.vocabulary),
-        )  # fmt: skip
-        generated = self._generated(encoded, hypotheses)
-        proposals = []
-        for group, request in enumerate(requests):
-            recalled = self._recalled(group, request.turns) if decoding.recall else []
-            proposals += _shortlist(request, recalled, [p for p in generated if p.group == group])
-        return proposals
+    def embed(self, texts: Sequence[str]) -> Floats:
+        """Vectors whose dot product with a conversation's is the matcher's logit."""
+        folded = pad([self.vocabulary.encode(fold(text)) for text in texts])
+        return self._runtime.to_numpy(self._runtime.run("match", folded)[0])
 
     def _generated(self, encoded: Encoded, hypotheses: Sequence[Hypothesis]) -> list[Proposal]:
         """The most promising first."""
         if not hypotheses:
             return []
         texts = [self.vocabulary.decode(hypothesis.tokens).strip() for hypothesis in hypotheses]
-        log_probs, lengths = np.array(
-            [(h.log_prob, len(h.tokens)) for h in hypotheses], np.float32
-        ).T
+        matches = np.vecdot(self.embed(texts), encoded.vectors[[it.group for it in hypotheses]])
         proposals = [
-            Proposal(h.group, text, h.tokens, h) for h, text in zip(hypotheses, texts, strict=True)
+            Proposal(it.group, text, it.tokens, match, hypothesis=it)
+            for it, text, match in zip(hypotheses, texts, matches.tolist(), strict=True)
         ]
-        match = self._match(encoded, proposals)
-        order = np.argsort(-ranking.promise(log_probs, lengths, match), kind="stable")
-        return [proposals[index] for index in order]
+        return sorted(proposals, key=attrgetter("promise"), reverse=True)
 
-    def _recalled(self, group: int, turns: Sequence[str]) -> list[Proposal]:
-        """The most promising first."""
+    def _recalled(self, encoded: Encoded, group: int, turns: Sequence[str]) -> Iterable[Proposal]:
+        """The most familiar first. A model with a voice of its own owes them no favours."""
         at_least = CLOSE if self.info.is_starter else VERY_CLOSE
         if not self._recall or not (found := self._recall.closest(turns, at_least)):
-            return []
-        vectors = self._embed([turns[-1][-self._context_chars :], *(it.message for it in found)])
-        promises = [
-            (ranking.recall_promise(it.closeness, it.aptness * likeness), it.reply)
-            for it, likeness in zip(found, vectors[1:] @ vectors[0], strict=True)
+            return
+        own, *others = self.embed([turns[-1][-self._context_chars :], *(f.message for f in found)])
+        ranked = [
+            (familiarity(it.closeness, it.aptness * float(own @ other)), it.reply)
+            for it, other in zip(found, others, strict=True)
         ]
-        return [
-            replace(self.proposal(group, reply), recall_promise=promise)
-            for promise, reply in sorted(promises, reverse=True)
-        ]
+        ranked.sort(reverse=True)
+        matches = self.embed([text for _, text in ranked]) @ encoded.vectors[group]
+        for (points, text), match in zip(ranked, matches.tolist(), strict=True):
+            favour = points if self.info.is_starter else None
+            yield Proposal(group, text, self.reply_tokens(text), match, True, favour)
 
-    def _match(self, encoded: Encoded, proposals: Sequence[Proposal]) -> Floats:
-        """The matcher's logit for each proposal, with the conversation that it answers."""
-        replies = self._embed([proposal.text for proposal in proposals])
-        return (replies * encoded.vectors[[proposal.group for proposal in proposals]]).sum(axis=1)
-
-    def _embed(self, texts: Sequence[str]) -> Floats:
-        folded = pad([self.vocabulary.encode(fold(text)) for text in texts])
-        return self._runtime.to_numpy(self._runtime.run("match", folded)[0])
+    def _choice(self, encoded: Encoded, proposals: Sequence[Proposal]) -> Choice:
+        ranked = sorted(proposals, key=attrgetter("score"), reverse=True)
+        candidates = tuple(
+            Candidate(it.text, "recalled" if it.is_recalled else "generated", it.score)
+            for it in ranked
+        )
+        best = ranked[0].hypothesis if ranked else None
+        return Choice(candidates, self.info.version, self._attended(encoded, best) if best else ())
 
     def _attended(self, encoded: Encoded, hypothesis: Hypothesis) -> tuple[tuple[str, float], ...]:
         """The words that drew the most attention, each with its share of all that was paid."""
-        paid = self._runtime.to_numpy(hypothesis.attention)
-        shares = paid.reshape(encoded.source.shape)[hypothesis.group] / len(hypothesis.tokens)
-        spans = self.vocabulary.spans(encoded.source[hypothesis.group].tolist())
-        per_character = np.repeat(shares / [len(span) or 1 for span in spans], [*map(len, spans)])
+        source = encoded.source[hypothesis.group]
+        is_own = encoded.cursor.state[1][hypothesis.group]
+        shares = self._runtime.to_numpy(hypothesis.attention)[0, is_own] / len(hypothesis.tokens)
+        spans = self.vocabulary.spans(source[source != PAD].tolist())
+        per_character = [
+            share / len(span)
+            for share, span in zip(shares.tolist(), spans, strict=True)
+            for _ in span
+        ]
         weights: dict[str, float] = {}
         for word in _WORD.finditer("".join(spans)):
-            weight = float(per_character[word.start() : word.end()].sum())
-            weights[word[0]] = weights.get(word[0], 0.0) + weight
+            weights[word[0]] = weights.get(word[0], 0.0) + sum(per_character[slice(*word.span())])
         heaviest = sorted(weights.items(), key=lambda item: -item[1])[:ATTENDED_WORDS]
         return tuple(item for item in heaviest if item[1] > 0)
 
 
-def _shortlist(request: Request, *sources: Sequence[Proposal]) -> list[Proposal]:
-    """The first few of each source that are fit to send. Scoring them in full is costly."""
-    is_stale = ranking.Staleness(request.turns[-1], request.said)
-    chosen: dict[str, Proposal] = {}
-    last_resorts = []  # a model that knows only one answer should give it again, rather than none
-    for source in sources:
-        full = len(chosen) + SHORTLIST
-        for proposal in source:
-            text = proposal.text
-            if len(chosen) == full:
-                break
-            if not text or "\ufffd" in text or text in chosen or not request.allow(text):
-                continue
-            if proposal.tokens[-1] == END and not is_stale(text):
-                chosen[text] = proposal
-            else:
-                last_resorts.append(proposal)
-    return list(chosen.values()) or last_resorts
-
-
-def _candidate(proposal: Proposal, points: float) -> Candidate:
-    return Candidate(
-        proposal.text, "generated" if proposal.recall_promise is None else "recalled", points
+def weigh(encoded: Encoded, proposals: Sequence[Proposal]) -> Strand:
+    """Fill in what the proposals lack: their likelihoods, and their priors."""
+    unread = [it for it in proposals if it.hypothesis is None]
+    unexpected = [it for it in proposals if it.log_prior is None]
+    empty = len(encoded.source) - 1
+    hypotheses = yield from dictate(
+        [(it.group, it.tokens) for it in unread] + [(empty, it.tokens) for it in unexpected]
     )
+    for proposal, hypothesis in zip(unread, hypotheses, strict=False):
+        proposal.hypothesis = hypothesis
+    for proposal, hypothesis in zip(unexpected, hypotheses[len(unread) :], strict=True):
+        proposal.log_prior = hypothesis.log_prob
+    return hypotheses

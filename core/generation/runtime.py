@@ -1,6 +1,6 @@
 """What decoding needs of a network, whichever library runs it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -39,19 +39,18 @@ class Cursor:
     state: tuple[Any, ...]
     memory: tuple[Any, ...] = ()
 
-    def select(self, rows: Ints) -> "Cursor":
-        return replace(self, state=tuple(part[rows] for part in self.state))
-
     def attention(self, row: int) -> Any:
         """A copy of what a row has paid to each place (1, S) of the memory, if there is one."""
         return self.state[-1][[row]] if self.memory else None
 
-    def step(self, tokens: Ints, targets: Ints, keep: int) -> tuple["Cursor", Floats, Ints, Floats]:
-        """Read tokens (B,). Also returns the likeliest next ones' log-probabilities and ids
-        (B, keep), and the log-probabilities of targets (B,)."""
-        outputs = self.runtime.run(
-            "step", tokens, targets, np.zeros(keep, np.int64), *self.state, *self.memory
+    def step(
+        self, rows: Ints, tokens: Ints, targets: Ints, keep: int
+    ) -> tuple["Cursor", Floats, Ints]:
+        """Some rows (B,) read a token each. Also returns the log-probabilities and the ids
+        (B, keep + 1) of the likeliest tokens to follow, and last of the targets."""
+        state = [part[rows] for part in self.state]
+        log_probs, ids, *state = self.runtime.run(
+            "step", tokens, targets, np.zeros(keep, np.int64), *state, *self.memory
         )
-        top_log_probs, top_tokens, target_log_probs = map(self.runtime.to_numpy, outputs[:3])
-        cursor = Cursor(self.runtime, tuple(outputs[3:]), self.memory)
-        return cursor, top_log_probs, top_tokens, target_log_probs
+        to_numpy = self.runtime.to_numpy
+        return Cursor(self.runtime, tuple(state), self.memory), to_numpy(log_probs), to_numpy(ids)

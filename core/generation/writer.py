@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.errors import ChinwagError
-from core.generation.decoding import Hypothesis, Rule, decode, score
+from core.generation.decoding import Hypothesis, Rule, decode, score, search
 from core.generation.options import MAX_WRITE_CHARS, Decoding
 from core.generation.runtime import Cursor, Floats, Runtime
 from core.generation.seen import Seen
@@ -31,16 +31,17 @@ class Writer:
         self._runtime = runtime
 
     def log_probs(self, texts: Sequence[list[int]]) -> list[float]:
-        return [h.log_prob for h in score(self._blank(), np.zeros(len(texts), np.int64), texts)]
+        return score(self._blank(), [(0, text) for text in texts])
 
     def continuations(
         self, prompt: str, decoding: Decoding, rng: np.random.Generator, max_tokens: int, rule: Rule
     ) -> list[Hypothesis]:
         *earlier, last = np.array([START, *self.vocabulary.encode(prompt)])[:, None]
-        cursor = self._blank()
+        cursor, row = self._blank(), np.zeros(1, np.int64)
         for token in earlier:
-            cursor, *_ = cursor.step(token, token, 1)
-        return decode(cursor, last, decoding, rng, self.vocabulary, max_tokens, rule)
+            cursor, *_ = cursor.step(row, token, token, 0)
+        strand = search(row, last, decoding, rng, self.vocabulary, max_tokens, rule)
+        return decode(cursor, strand)[0]
 
     def write(
         self, start: str, chars: int, decoding: Decoding, allow: Callable[[str], bool]

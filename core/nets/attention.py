@@ -8,8 +8,13 @@ def masked_softmax(scores: Tensor, visible: Tensor) -> Tensor:
     return scores.masked_fill(~visible, -1e9).softmax(dim=-1)
 
 
+def split_heads(vectors: Tensor, heads: int) -> Tensor:
+    """(B, N, E) to (B, heads, N, E / heads)."""
+    return vectors.unflatten(-1, (heads, -1)).transpose(1, 2)
+
+
 class MultiHeadAttention(nn.Module):
-    """Scaled dot-product attention over keys and values that the encoder has projected."""
+    """Scaled dot-product attention, over keys and values that are projected and split already."""
 
     def __init__(self, hidden: int, width: int, heads: int) -> None:
         super().__init__()
@@ -17,18 +22,14 @@ class MultiHeadAttention(nn.Module):
         self.scale = (width // heads) ** -0.5
         self.query = nn.Linear(hidden, width)
 
-    def split(self, vectors: Tensor) -> Tensor:
-        """(B, N, E) to (B, heads, N, E / heads)."""
-        return vectors.unflatten(-1, (self.heads, -1)).transpose(1, 2)
-
     def forward(
         self, states: Tensor, keys: Tensor, values: Tensor, visible: Tensor
     ) -> tuple[Tensor, Tensor]:
         """For states (B, T, H) and visible (B, T or 1, S): context (B, T, E), weights (B, T, S)."""
-        queries = self.split(self.query(states) * self.scale)
-        scores = queries @ self.split(keys).transpose(2, 3)  # (B, heads, T, S)
+        queries = split_heads(self.query(states) * self.scale, self.heads)
+        scores = queries @ keys.transpose(2, 3)  # (B, heads, T, S)
         weights = masked_softmax(scores, visible.unsqueeze(1))
-        context = (weights @ self.split(values)).transpose(1, 2).flatten(2)
+        context = (weights @ values).transpose(1, 2).flatten(2)
         return context, weights.mean(dim=1)
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from core.nets.attention import MultiHeadAttention
+from core.nets.attention import MultiHeadAttention, split_heads
 from core.nets.lexicon import Lexicon
 from core.nets.matcher import Matcher
 from core.nets.recurrent import SequenceDropout, gru_states, gru_step
@@ -16,8 +16,8 @@ from core.vocabulary import PAD
 class Memory(NamedTuple):
     """What the decoder may look at."""
 
-    keys: Tensor  # (B, S, E)
-    values: Tensor  # (B, S, E)
+    keys: Tensor  # (B, heads, S, E / heads)
+    values: Tensor  # likewise
     visible: Tensor  # (B, T or 1, S)
 
 
@@ -44,9 +44,12 @@ class Encoder(nn.Module):
 
         summary = _take(states, last).squeeze(1)
         first = self.bridge(summary).tanh().unflatten(-1, (self.shape.layers, self.shape.hidden))
-        keys, values = self.project(states).split(self.shape.embedding, dim=-1)
         # With the words themselves in the values, copying one is a single hop to the output.
-        return first, Memory(keys + words, values + words, is_real.unsqueeze(1))
+        keys, values = (
+            split_heads(part + words, self.shape.heads or 1)
+            for part in self.project(states).split(self.shape.embedding, dim=-1)
+        )
+        return first, Memory(keys, values, is_real.unsqueeze(1))
 
 
 class DecoderLayer(nn.Module):
@@ -92,14 +95,15 @@ class Seq2Seq(nn.Module):
         return features, weights
 
     def encode(self, source: Tensor, ages: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        """First states (B, L, H), matcher vectors (B, M), and keys and values (1, B * S, E).
+        """First states (B, L, H), matcher vectors (B, M), and keys and values.
 
-        All sources lie end to end in one memory, so that any number of candidates can share a
-        source without a copy of it each.
+        All sources lie end to end in one memory (1, heads, B * S, E / heads), so that any number
+        of candidates can share a source without a copy of it each.
         """
         first, (keys, values, _) = self.encoder(self.lexicon(source), ages, source != PAD)
         vectors = self.matcher.embed_messages(source, ages)
-        return first, vectors, keys.flatten(0, 1).unsqueeze(0), values.flatten(0, 1).unsqueeze(0)
+        keys, values = (part.transpose(0, 1).flatten(1, 2).unsqueeze(0) for part in (keys, values))
+        return first, vectors, keys, values
 
     def match(self, replies: Tensor) -> tuple[Tensor]:
         return (self.matcher.embed_replies(replies),)

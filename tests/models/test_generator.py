@@ -5,14 +5,18 @@ import numpy as np
 import pytest
 
 from core.errors import ChinwagError
-from core.generation.decoding import no_repeats
+from core.generation.decoding import decode, dictate, no_repeats, score, search
 from core.generation.generator import Generator
+from core.generation.loading import ModelCache
 from core.generation.options import Decoding
-from core.generation.recall import Recall
+from core.generation.recall import Recall, read_written
+from core.generation.replier import Replier
 from core.generation.sampling import beam, sample
 from core.generation.title_case import title_case
+from core.generation.torch_runtime import TorchRuntime
 from core.model_folder import read_model
 from core.starters import starter_for
+from core.vocabulary import START
 from tests import tiny
 
 STARTER = starter_for("chat")
@@ -84,6 +88,56 @@ async def test_a_fault_reaches_its_caller_and_the_worker_goes_on(
     with pytest.raises(ChinwagError, match="a chat model is needed"):
         await generator.reply(headline_model, ["hello"])
     assert texts(await generator.reply(chat_model, ["good night"])) == ["Sleep tight!"]
+
+
+async def test_a_close_call_is_settled_by_the_full_score(generator, monkeypatch):
+    async def picks():
+        decoding = Decoding(seed=0, recall=False)
+        asked = (generator.reply(STARTER, [message], decoding) for message, _ in tiny.PAIRS)
+        return [texts(choice)[0] for choice in await asyncio.gather(*asked)]
+
+    quick = await picks()
+    monkeypatch.setattr("core.generation.shortlist.CLOSE_CALL", np.inf)
+    assert sum(map(str.__eq__, quick, await picks())) >= len(quick) - 1
+
+
+async def test_a_familiar_reply_that_is_refused_leaves_the_model_to_answer(generator):
+    def ask(allow):
+        return generator.reply(STARTER, ["tell me a joke"], Decoding(seed=0), allow)
+
+    usual = await ask(bool)
+    assert {candidate.source for candidate in usual.candidates} == {"recalled"}
+    written = {row.reply for row in read_written(STARTER)}
+    others = await ask(lambda text: text not in written)
+    assert {candidate.source for candidate in others.candidates} == {"generated"}
+
+
+def test_strands_that_share_steps_find_what_each_would_alone():
+    model = read_model(STARTER)
+    replier = Replier(model, TorchRuntime(model, "cpu"))
+    cursor = replier.encode([["my bike broke"], ["any plans for the weekend?"]]).cursor
+    given = [(1, replier.reply_tokens("No.")), (0, replier.reply_tokens("Oh no, " * 12))]
+    rule, rng = no_repeats(model.vocabulary), np.random.default_rng(0)
+    sampling = search(np.arange(2), np.full(2, START), Decoding(), rng, model.vocabulary, 30, rule)
+
+    scored, found = decode(cursor, dictate(given), sampling)
+
+    assert [(it.group, it.tokens) for it in scored] == given
+    assert {it.group for it in found} == {0, 1}
+    alone = [score(cursor, [(it.group, it.tokens)])[0] for it in scored + found]
+    np.testing.assert_allclose([it.log_prob for it in scored + found], alone, rtol=1e-4)
+
+
+def test_the_model_least_lately_used_makes_room(monkeypatch, chat_model, text_model):
+    monkeypatch.setattr("core.generation.loading.CACHED_MODELS", 2)
+    cache = ModelCache("cpu")
+    chat, text = cache.get(chat_model, "chat"), cache.get(text_model, "text")
+    assert cache.get(chat_model, "chat") is chat
+    cache.get(starter_for("headline"), "headline")
+    assert cache.get(chat_model, "chat") is chat
+    assert cache.get(text_model, "text") is not text
+    cache.drop(chat_model)
+    assert cache.get(chat_model, "chat") is not chat
 
 
 def test_a_follow_up_is_recalled_only_after_its_question():

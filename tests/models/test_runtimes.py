@@ -8,8 +8,9 @@ import pytest
 import torch
 
 from core.errors import ChinwagError
-from core.generation.generator import load_model
+from core.generation.decoding import score
 from core.generation.hardware import resolve_device
+from core.generation.loading import load_model
 from core.generation.onnx_runtime import OnnxRuntime
 from core.generation.options import Decoding
 from core.generation.replier import Replier, Request
@@ -33,13 +34,13 @@ def test_chat_runtimes_agree(runtime):
     def evidence(replier):
         encoded = replier.encode([["hi", "Hello!", "my bike broke"], ["any plans?"]])
         texts = [reply for _, reply in tiny.PAIRS[:6]]
-        return replier.weigh(encoded, [replier.proposal(i % 2, t) for i, t in enumerate(texts)])[0]
+        rows = [(row, replier.reply_tokens(text)) for row in range(3) for text in texts]
+        return score(encoded.cursor, rows), replier.embed(texts) @ encoded.vectors.T
 
-    reference = evidence(Replier(model, TorchRuntime(model, "cpu")))
-    other = evidence(Replier(model, runtime(model)))
-    np.testing.assert_allclose(other.log_prob, reference.log_prob, rtol=0.05)
-    np.testing.assert_allclose(other.log_prior, reference.log_prior, rtol=0.05)
-    np.testing.assert_allclose(other.match, reference.match, atol=0.1)
+    log_probs, matches = evidence(Replier(model, runtime(model)))
+    true_log_probs, true_matches = evidence(Replier(model, TorchRuntime(model, "cpu")))
+    np.testing.assert_allclose(log_probs, true_log_probs, rtol=0.05)
+    np.testing.assert_allclose(matches, true_matches, atol=0.1)
 
 
 @pytest.mark.parametrize("runtime", OTHER_RUNTIMES)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from core.generation.generator import load_model
+from core.generation.loading import load_model
 from core.generation.options import Decoding
 from core.generation.replier import Replier
 from training.conversation import Conversation
