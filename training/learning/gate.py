@@ -63,9 +63,7 @@ def measure(
 
 
 def load_replier(folder: Path) -> Replier:
-    model = load_model(folder, "cpu", "chat")
-    assert isinstance(model, Replier)
-    return model
+    return load_model(folder, "cpu", "chat")
 
 
 def _bits_per_byte(model: Replier, talk: Sequence[Conversation]) -> float:
