@@ -44,19 +44,10 @@ def restore(
 
     import core.store.restore
     from chinwag.settings import load_settings
+    from chinwag.storage import store_options
 
-    settings = load_settings()
-    key, url = settings.key, settings.database_url
-    restored = asyncio.run(
-        core.store.restore.restore(
-            file,
-            settings.home,
-            settings.key_file,
-            key=key.get_secret_value() if key else None,
-            database_url=url.get_secret_value() if url else None,
-            replace=replace,
-        )
-    )
+    options = store_options(load_settings())
+    restored = asyncio.run(core.store.restore.restore(file, replace=replace, **options))
     typer.echo(f"Restored the backup of {restored.made_at[:16].replace('T', ' ')} UTC.")
     if restored.erasures is None:
         typer.echo(

@@ -7,6 +7,7 @@ from pathlib import Path
 from sqlalchemy import select
 
 from core.errors import ChinwagError
+from core.store.archive import COPIES, VOICES
 from core.store.chats import Chats
 from core.store.cipher import Cipher, load_cipher
 from core.store.consents import Consents
@@ -18,13 +19,11 @@ from core.store.jobs import Jobs
 from core.store.log import Log
 from core.store.migrate import upgrade_schema
 from core.store.retention import Retention
+from core.store.retractions import Retractions
 from core.store.rules import Rules
 from core.store.schema import meta
 from core.store.statistics import Statistics
 from core.store.versions import Versions
-
-VOICES = "voices"
-COPIES = "before-migration"
 
 _FINGERPRINT = select(meta.c.value).where(meta.c.name == "key_fingerprint")
 
@@ -39,9 +38,10 @@ class Store:
         self.consents = Consents(
             database, cipher, self.chats, discord_training_permitted=discord_training_permitted
         )
-        self.log = Log(database, cipher, self.chats, self.consents)
+        self.retractions = Retractions(database)
+        self.rules = Rules(database, cipher, self.retractions)
+        self.log = Log(database, cipher, self.chats, self.consents, self.rules, self.retractions)
         self.history = History(database, cipher)
-        self.rules = Rules(database, cipher)
         self.statistics = Statistics(database)
         self.jobs = Jobs(database, cipher, self.chats, home / VOICES)
         self.versions = Versions(database, home / VOICES)
@@ -71,7 +71,7 @@ async def open_store(
         ) from None
     database = Database(database_url, home)
     try:
-        await upgrade_schema(database, home / COPIES)
+        await upgrade_schema(database, home)
         cipher = await _unlock(database, key, key_file)
         store = Store(database, cipher, home, discord_training_permitted=discord_training_permitted)
         try:

@@ -6,10 +6,10 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, and_, delete, exists, or_, select, true
 
 from core.events import TERMINAL, TERMINAL_USER, Chat
-from core.store.chats import Chats
+from core.store.chats import Chats, chat_of
 from core.store.cipher import Cipher
 from core.store.database import Database
-from core.store.schema import EPOCH, consents, erasures, messages, now
+from core.store.schema import EPOCH, chats, consents, erasures, messages, now
 
 # Withdrawing resets the group's voice, so whoever does that twice in this time sits it out.
 COOLING_OFF = timedelta(days=30)
@@ -61,7 +61,7 @@ class Consents:
                 .returning(consents.c.covers_listening, consents.c.given_at, consents.c.counts_from)
             )
             if not covers_listening:
-                overheard = and_(~messages.c.is_bot, ~messages.c.is_addressed)
+                overheard = messages.c.state == "overheard"
                 theirs = and_(messages.c.chat == chat.key, messages.c.person == person)
                 await connection.execute(delete(messages).where(theirs, overheard))
             return Consent(*stored.one())
@@ -82,6 +82,13 @@ class Consents:
         given = await self.given(chat)
         moment = now()
         return {person: it for person, it in given.items() if it.counts_from <= moment}
+
+    async def groups(self) -> list[Chat]:
+        """The groups in which someone may be learned from right now."""
+        agreed = select(consents.c.chat).where(consents.c.counts_from <= now())
+        query = select(chats).where(~chats.c.is_direct, chats.c.chat.in_(agreed))
+        found = map(chat_of, await self._database.fetch(query.order_by(chats.c.chat)))
+        return [chat for chat in found if self.may_learn_on(chat.platform)]
 
     def covers(self, chat: ColumnElement[str], person: ColumnElement[str]) -> ColumnElement[bool]:
         """SQL for: this person's rows in this chat are kept with their consent."""

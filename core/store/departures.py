@@ -2,15 +2,15 @@
 
 from datetime import datetime
 
-from sqlalchemy import delete, or_, select, union
+from sqlalchemy import delete, select, union
 
 from core.events import Chat
 from core.store.database import Database
 from core.store.erasure import Erasure
 from core.store.retention import RETENTION
-from core.store.schema import blocked, chats, messages, meta, now, taught
+from core.store.schema import SCOPE, blocked, chats, messages, meta, now, taught
 
-_LEFT = "left:"  # then Chat.scope, since a bot leaves a whole Discord server
+LEFT = "left:"  # then Chat.scope, since a bot leaves a whole Discord server
 
 
 class Departures:
@@ -18,24 +18,19 @@ class Departures:
         self._database = database
         self._erasure = erasure
 
-    async def note(self, chat: Chat) -> None:
-        mark = self._database.insert(meta).values(name=_LEFT + chat.scope, value=now().isoformat())
+    async def note(self, chat: Chat, at: datetime | None = None) -> None:
         async with self._database.write() as connection:
-            await connection.execute(
-                mark.on_conflict_do_update(
-                    index_elements=["name"], set_={"value": mark.excluded.value}
-                )
-            )
+            await connection.execute(self._database.mark(LEFT + chat.scope, at or now()))
 
     async def cancel(self, scope: str) -> None:
         async with self._database.write() as connection:
-            await connection.execute(delete(meta).where(meta.c.name == _LEFT + scope))
+            await connection.execute(delete(meta).where(meta.c.name == LEFT + scope))
 
     async def forget_overdue(self) -> None:
         """The wait lets a group remove the bot and add it again, as privacy mode needs."""
-        marks = await self._database.fetch(select(meta).where(meta.c.name.startswith(_LEFT)))
+        marks = await self._database.fetch(select(meta).where(meta.c.name.startswith(LEFT)))
         for name, value in marks:
-            scope, left_at = name.removeprefix(_LEFT), datetime.fromisoformat(value)
+            scope, left_at = name.removeprefix(LEFT), datetime.fromisoformat(value)
             if left_at < now() - RETENTION:
                 for key in await self._silent_since(scope, left_at):
                     await self._erasure.forget_chat(Chat.from_key(key))
@@ -44,9 +39,7 @@ class Departures:
     async def _silent_since(self, scope: str, left_at: datetime) -> list[str]:
         """The scope's chats, or none if any spoke later: the bot can be added while it is down."""
         in_scope = union(
-            select(chats.c.chat).where(
-                or_(chats.c.chat == scope, "discord:" + chats.c.server_id == scope)
-            ),
+            select(chats.c.chat).where(SCOPE.in_([scope])),
             *(select(table.c.chat).where(table.c.scope == scope) for table in (taught, blocked)),
         )
         keys = [key for (key,) in await self._database.fetch(in_scope)]

@@ -10,7 +10,6 @@ from sqlalchemy import (
     ColumnElement,
     Table,
     and_,
-    bindparam,
     delete,
     func,
     insert,
@@ -60,6 +59,9 @@ class ErasureRecord:
     erased_at: datetime
 
 
+RECORDS = select(*(erasures.c[name] for name in ErasureRecord.__slots__)).order_by(erasures.c.id)
+
+
 class Erasure:
     def __init__(
         self, database: Database, cipher: Cipher, retention: Retention, voices: Path
@@ -80,10 +82,7 @@ class Erasure:
         return await self._erase(chat.key, "forgetchat", None, asked_in)
 
     async def records(self) -> list[ErasureRecord]:
-        query = select(*(erasures.c[name] for name in ErasureRecord.__slots__))
-        async with self._database.read() as connection:
-            rows = await connection.execute(query.order_by(erasures.c.id))
-        return [ErasureRecord(*row) for row in rows]
+        return [ErasureRecord(*row) for row in await self._database.fetch(RECORDS)]
 
     async def replay(self, records: Iterable[ErasureRecord]) -> int:
         """Carry out the erasures that this database has not seen, and count them."""
@@ -110,8 +109,6 @@ class Erasure:
         async with self._database.write(lock_chat=chat) as connection:
             stopped = await _stop_jobs(connection, chat, person)
             dropped = await _drop_versions(connection, chat, person)
-            if kind != "optout":
-                await self._delete_recitals(connection, chat, person)
             count = await _delete_rows(connection, chat, kind, person, asked_in)
             was_costly = bool(stopped or dropped)
             is_rebuilding = was_costly and await _has_others(connection, chat)
@@ -124,32 +121,11 @@ class Erasure:
         folders = tuple(self._voices / folder / "model" for folder, _ in dropped if folder)
         return Erased(count, folders, is_rebuilding)
 
-    async def _delete_recitals(
-        self, connection: AsyncConnection, chat: str, person: str | None
-    ) -> None:
-        """Logged replies that gave their lessons to someone else, in any channel of the server."""
-        decrypt = self._cipher.decrypt
-        lessons = select(taught.c.reply).where(_rows_of(taught, chat, person))
-        if not (theirs := set(map(decrypt, await connection.scalars(lessons)))):
-            return
-        server = select(chats.c.server_id).where(chats.c.chat == chat).correlate(None)
-        nearby = select(chats.c.chat).where(
-            (chats.c.chat == chat) | (chats.c.server_id == server.scalar_subquery())
-        )
-        given = select(messages.c.id, messages.c.text).where(
-            messages.c.chat.in_(nearby),
-            messages.c.source == "taught",
-            _rows_of(messages, chat, person).is_not(True),
-        )
-        rows = await connection.execute(given)
-        if recitals := [{"row": id} for id, text in rows if decrypt(text) in theirs]:
-            one = delete(messages).where(messages.c.id == bindparam("row"))
-            await connection.execute(one, recitals)
-
     async def _person_behind(self, record: ErasureRecord) -> str | None:
         tables = (messages, votes, consents, taught)
         everyone = union(
             *(select(table.c.person).where(table.c.chat == record.chat) for table in tables),
+            select(messages.c.taught_by).where(messages.c.taught_in == record.chat),
             select(contributors.c.person).join(versions).where(versions.c.chat == record.chat),
         )
         async with self._database.read() as connection:
@@ -227,7 +203,13 @@ async def _delete_rows(
     )
     if asked_in is not None and (row_id := await connection.scalar(asking)):
         doomed = doomed.where(~and_(messages.c.state == "pending", messages.c.id > row_id))
-    return (await connection.execute(doomed)).rowcount
+    count = (await connection.execute(doomed)).rowcount
+    # Replies that gave their lessons to someone else, in any channel of the server.
+    recitals = delete(messages).where(messages.c.taught_in == chat)
+    await connection.execute(
+        recitals if person is None else recitals.where(messages.c.taught_by == person)
+    )
+    return count
 
 
 async def _has_others(connection: AsyncConnection, chat: str) -> bool:

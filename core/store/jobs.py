@@ -6,12 +6,12 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Row, func, insert, select, update
+from sqlalchemy import ColumnElement, Row, case, func, insert, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from core.errors import ChinwagError
 from core.events import Chat, Notice
-from core.store.chats import Chats
+from core.store.chats import Chats, chat_of
 from core.store.cipher import Cipher
 from core.store.database import Database
 from core.store.schema import chats, jobs, meta, now
@@ -22,8 +22,10 @@ JobState = Literal["queued", "running", "done", "failed", "cancelled"]
 PAIRS_PER_RETRAIN = 200
 CHAT_RETRAINS_PER_HOUR = 3
 RETRAINS_PER_HOUR = 12
+FAILED_REBUILDS_PER_DAY = 3
 PRESUMED_DEAD = timedelta(seconds=30)  # without a heartbeat
 
+_LOST = "The retrain was interrupted, so nothing has changed. /retrain starts it again."
 _ONE_CLAIMANT = update(meta).where(meta.c.name == "key_fingerprint").values(value=meta.c.value)
 _JOBS = select(jobs, chats.c.is_direct, chats.c.server_id).join(chats, chats.c.chat == jobs.c.chat)
 
@@ -68,11 +70,9 @@ class Jobs:
         waiting = select(jobs.c.id).where(jobs.c.state == "queued").order_by(jobs.c.id).limit(1)
         if job_id is not None:
             waiting = waiting.where(jobs.c.id == job_id)
-        lost = "The retrain was interrupted, so nothing has changed. /retrain starts it again."
         async with self._database.write() as connection:
             await connection.execute(_ONE_CLAIMANT)
-            dead = update(jobs).where(running, jobs.c.alive_at < now() - PRESUMED_DEAD)
-            await connection.execute(dead.values(state="failed", notice=self._cipher.encrypt(lost)))
+            await self._bury_dead(connection)
             if await connection.scalar(select(jobs.c.id).where(running)):
                 return None
             claimed = await connection.scalar(
@@ -112,16 +112,27 @@ class Jobs:
     async def take_notices(self, platform: str) -> list[Notice]:
         """The results that this platform's chats have not been told. Each is handed out once."""
         untold = _JOBS.where(jobs.c.notice.is_not(None), jobs.c.chat.startswith(platform))
-        async with self._database.read() as connection:
-            rows = (await connection.execute(untold.order_by(jobs.c.id))).all()
         notices = []
-        for row in rows:
+        for row in await self._database.fetch(untold.order_by(jobs.c.id)):
             take = update(jobs).where(jobs.c.id == row.id, jobs.c.notice.is_not(None))
             async with self._database.write() as connection:
                 if (await connection.execute(take.values(notice=None))).rowcount:
                     text = self._cipher.decrypt(row.notice)
-                    notices.append(Notice(self._job(row).chat, text, row.thread_id))
+                    notices.append(Notice(chat_of(row), text, row.thread_id))
         return notices
+
+    async def _bury_dead(self, connection: AsyncConnection) -> None:
+        """A rebuild is owed to the chat, so it starts afresh. Any other job is reported lost."""
+        dead = update(jobs).where(
+            jobs.c.state == "running", jobs.c.alive_at < now() - PRESUMED_DEAD
+        )
+        buried = dead.values(state="failed", notice=self._cipher.encrypt(_LOST))
+        for job in await connection.execute(buried.returning(jobs)):
+            if job.reason == "rebuild" and await _may_try_again(connection, job.chat):
+                await connection.execute(
+                    update(jobs).where(jobs.c.id == job.id).values(notice=None)
+                )
+                await enqueue(connection, job.chat, "rebuild", force=job.is_forced)
 
     async def _update_running(self, job_id: int, **values: object) -> bool:
         running = update(jobs).where(jobs.c.id == job_id, jobs.c.state == "running")
@@ -129,14 +140,13 @@ class Jobs:
             return (await connection.execute(running.values(values))).rowcount > 0
 
     async def _where(self, condition: ColumnElement[bool]) -> list[Job]:
-        async with self._database.read() as connection:
-            rows = await connection.execute(_JOBS.where(condition).order_by(jobs.c.id))
+        rows = await self._database.fetch(_JOBS.where(condition).order_by(jobs.c.id))
         return [self._job(row) for row in rows]
 
     def _job(self, row: Row[*tuple[Any, ...]]) -> Job:
         return Job(
             id=row.id,
-            chat=Chat.from_key(row.chat, is_direct=row.is_direct, server_id=row.server_id),
+            chat=chat_of(row),
             reason=row.reason,
             is_forced=row.is_forced,
             state=row.state,
@@ -159,7 +169,9 @@ async def enqueue(
     waiting = update(jobs).where(jobs.c.chat == chat, jobs.c.state == "queued")
     joined = waiting.values(
         is_forced=True if force else jobs.c.is_forced,
-        reason=reason if reason in ("rebuild", "operator") else jobs.c.reason,
+        reason=case((jobs.c.reason == "rebuild", "rebuild"), else_=reason)
+        if reason in ("rebuild", "operator")
+        else jobs.c.reason,
     )
     if job_id := await connection.scalar(joined.returning(jobs.c.id)):
         return job_id
@@ -173,6 +185,17 @@ async def enqueue(
         queued_at=now(),
     )
     return (await connection.execute(added.returning(jobs.c.id))).scalar_one()
+
+
+async def _may_try_again(connection: AsyncConnection, chat: str) -> bool:
+    """A rebuild that takes the whole server down must not do so at every start."""
+    failures = select(func.count()).where(
+        jobs.c.chat == chat,
+        jobs.c.reason == "rebuild",
+        jobs.c.state == "failed",
+        jobs.c.started_at > now() - timedelta(days=1),
+    )
+    return (await connection.execute(failures)).scalar_one() < FAILED_REBUILDS_PER_DAY
 
 
 async def _check_limits(connection: AsyncConnection, chat: Chat) -> None:

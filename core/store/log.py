@@ -3,22 +3,25 @@
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import Any, Literal
 
-from sqlalchemy import bindparam, delete, func, select, update
-from sqlalchemy.ext.asyncio import AsyncConnection
+from sqlalchemy import Connection, and_, bindparam, delete, func, select, update
 
-from core.events import Chat, Deletion, Edit, Message
+from core.events import Chat, Deletion, Edit, Message, Source
 from core.store.batching import Batcher
-from core.store.chats import Chats
+from core.store.chats import Chats, chat_of
 from core.store.cipher import Cipher
 from core.store.consents import Consents
 from core.store.database import Database
+from core.store.retractions import Retractions
+from core.store.rules import Rules
 from core.store.schema import chats, consents, messages, now
 
-Source = Literal["generated", "recalled", "taught", "fixed"]
 # A person's message is pending, then answered or skipped, unless it was only overheard.
 State = Literal["pending", "answered", "skipped", "overheard", "sent", "undelivered"]
+Arrival = tuple[Message, State]
+_Outcome = tuple[Message, State, dict[str, Any] | None]  # and the row of its reply
 
 PAGE_ROWS = 5_000
 
@@ -32,6 +35,7 @@ class Said:
     model_version: str | None = None
     version_id: int | None = None
     reasons: str | None = None
+    lesson: str | None = None  # the key of the lesson that gave a taught reply
 
 
 @dataclass(slots=True)
@@ -66,18 +70,30 @@ _SETTLE = update(messages).where(
 
 class Log:
     def __init__(
-        self, database: Database, cipher: Cipher, chats: Chats, consents: Consents
+        self,
+        database: Database,
+        cipher: Cipher,
+        chats: Chats,
+        consents: Consents,
+        rules: Rules,
+        retractions: Retractions,
     ) -> None:
         self._database = database
         self._cipher = cipher
         self._chats = chats
         self._consents = consents
+        self._rules = rules
+        self._retractions = retractions
         self._insert = database.insert(messages).on_conflict_do_nothing()
         self._insert_new = self._insert.returning(messages.c.chat, messages.c.message_id)
-        self._arrivals = Batcher(self._write_arrivals)
-        self._outcomes = Batcher(self._write_outcomes)
+        self._arrivals: Batcher[Sequence[Arrival], list[bool]] = Batcher(
+            lambda items: database.commit(partial(self._write_arrivals, items))
+        )
+        self._outcomes: Batcher[_Outcome, None] = Batcher(
+            lambda items: database.commit(partial(self._write_outcomes, items))
+        )
 
-    async def add(self, arrivals: Sequence[tuple[Message, State]]) -> list[bool]:
+    async def add(self, arrivals: Sequence[Arrival]) -> list[bool]:
         """Commit messages, and say which are new. An overheard one is kept only with consent."""
         return await self._arrivals(arrivals)
 
@@ -88,6 +104,9 @@ class Log:
         self, message: Message, said: Said, reply_id: str | None, latency_ms: float
     ) -> None:
         """Log a reply and mark its message answered. `reply_id` is None if it never arrived."""
+        taught_in = taught_by = None
+        if said.lesson is not None:
+            taught_in, taught_by = await self._rules.teacher(message.chat, said.lesson)
         reply = {
             "chat": message.chat.key,
             "thread_id": message.thread_id or "",
@@ -104,22 +123,38 @@ class Log:
             "version_id": said.version_id,
             "latency_ms": latency_ms,
             "reasons": said.reasons and self._cipher.encrypt(said.reasons),
+            "taught_in": taught_in,
+            "taught_by": taught_by,
         }
         await self._outcomes((message, "answered", reply))
 
     async def edit(self, edit: Edit) -> None:
-        row = {"in_chat": edit.chat.key, "settled_id": edit.message_id}
-        change = {"text": self._cipher.encrypt(edit.text), "is_forwarded": edit.is_forwarded}
-        async with self._database.write() as connection:
-            await connection.execute(_SETTLE, {**row, **change})
+        """Most edits are of messages that were never stored, or only add a link's preview."""
+        row = and_(
+            messages.c.chat == edit.chat.key,
+            messages.c.message_id == edit.message_id,
+            ~messages.c.is_bot,
+        )
+        found = await self._database.fetch(
+            select(messages.c.text, messages.c.is_forwarded).where(row)
+        )
+        for text, was_forwarded in found:
+            if (self._cipher.decrypt(text), was_forwarded) == (edit.text, edit.is_forwarded):
+                return
+            change = {"text": self._cipher.encrypt(edit.text), "is_forwarded": edit.is_forwarded}
+            async with self._database.write() as connection:
+                await self._retractions.note(connection, messages.c.text, row)
+                await connection.execute(update(messages).where(row).values(change))
 
     async def delete(self, deletion: Deletion) -> None:
         """Remove messages, and the bot's replies to them, which may repeat their words."""
-        ids = deletion.message_ids
-        here = delete(messages).where(messages.c.chat == deletion.chat.key)
-        async with self._database.write() as connection:  # joined by OR, they would scan the chat
-            await connection.execute(here.where(messages.c.message_id.in_(ids)))
-            await connection.execute(here.where(messages.c.is_bot, messages.c.reply_to_id.in_(ids)))
+        here, ids = messages.c.chat == deletion.chat.key, deletion.message_ids
+        named = messages.c.message_id.in_(ids)
+        answers = and_(messages.c.is_bot, messages.c.reply_to_id.in_(ids))
+        async with self._database.write() as connection:
+            for rows in (named, answers):  # joined by OR, they would scan the chat
+                await self._retractions.note(connection, messages.c.text, here, rows)
+                await connection.execute(delete(messages).where(here, rows))
 
     async def pending(self, platform: str) -> list[Message]:
         query = (
@@ -131,7 +166,7 @@ class Log:
             rows = sorted(await connection.execute(query), key=lambda row: row.id)
         return [
             Message(
-                chat=Chat.from_key(row.chat, is_direct=row.is_direct, server_id=row.server_id),
+                chat=chat_of(row),
                 id=row.message_id,
                 author_id=row.person,
                 text=self._cipher.decrypt(row.text),
@@ -185,23 +220,22 @@ class Log:
         values[_TEXT] = self._cipher.decrypt(values[_TEXT])
         return LoggedMessage(*values)
 
-    async def _write_arrivals(
-        self, batches: list[Sequence[tuple[Message, State]]]
+    def _write_arrivals(
+        self, batches: list[Sequence[Arrival]], connection: Connection
     ) -> list[list[bool]]:
         arrivals = [arrival for batch in batches for arrival in batch]
-        async with self._database.write() as connection:
-            overheard = [message for message, state in arrivals if state == "overheard"]
-            agreed = await self._agreed_to_listening(connection, overheard)
-            kept = [
-                (message, state)
-                for message, state in arrivals
-                if state != "overheard" or (message.chat.key, message.author_id) in agreed
-            ]
-            new = set()
-            if kept:
-                await self._chats.add(connection, *(message.chat for message, _ in kept))
-                rows = [self._arrival_row(message, state) for message, state in kept]
-                new = {tuple(row) for row in await connection.execute(self._insert_new, rows)}
+        overheard = [message for message, state in arrivals if state == "overheard"]
+        agreed = self._agreed_to_listening(connection, overheard)
+        kept = [
+            (message, state)
+            for message, state in arrivals
+            if state != "overheard" or (message.chat.key, message.author_id) in agreed
+        ]
+        new = set()
+        if kept:
+            self._chats.insert(connection, (message.chat for message, _ in kept))
+            rows = [self._arrival_row(message, state) for message, state in kept]
+            new = {tuple(row) for row in connection.execute(self._insert_new, rows)}
 
         def is_first(message: Message) -> bool:
             key = (message.chat.key, message.id)
@@ -211,13 +245,13 @@ class Log:
 
         return [[is_first(message) for message, _ in batch] for batch in batches]
 
-    async def _agreed_to_listening(
-        self, connection: AsyncConnection, overheard: list[Message]
+    def _agreed_to_listening(
+        self, connection: Connection, overheard: list[Message]
     ) -> set[tuple[str, str]]:
         heard = [it for it in overheard if self._consents.may_learn_on(it.chat.platform)]
         if not heard:
             return set()
-        records = await self._chats.read(connection, list({message.chat.key for message in heard}))
+        records = self._chats.read(connection, list({message.chat.key for message in heard}))
         listening = [key for key, record in records.items() if record.settings.listen]
         if not listening:
             return set()
@@ -226,7 +260,7 @@ class Log:
             consents.c.person.in_({message.author_id for message in heard}),
             consents.c.covers_listening,
         )
-        return {(chat, person) for chat, person in await connection.execute(query)}
+        return {(chat, person) for chat, person in connection.execute(query)}
 
     def _arrival_row(self, message: Message, state: State) -> dict[str, object]:
         return {
@@ -244,17 +278,14 @@ class Log:
             "is_forwarded": message.is_forwarded,
         }
 
-    async def _write_outcomes(
-        self, outcomes: list[tuple[Message, State, dict[str, Any] | None]]
-    ) -> list[None]:
+    def _write_outcomes(self, outcomes: list[_Outcome], connection: Connection) -> list[None]:
         settled = [
             {"in_chat": message.chat.key, "settled_id": message.id, "state": state}
             for message, state, _ in outcomes
             if message.addressed
         ]
-        async with self._database.write() as connection:
-            if replies := [reply for _, _, reply in outcomes if reply]:
-                await connection.execute(self._insert, replies)
-            if settled:
-                await connection.execute(_SETTLE, settled)
+        if replies := [reply for _, _, reply in outcomes if reply]:
+            connection.execute(self._insert, replies)
+        if settled:
+            connection.execute(_SETTLE, settled)
         return [None] * len(outcomes)

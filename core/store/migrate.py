@@ -1,13 +1,17 @@
-"""Bringing a database to the current schema, with a copy made first."""
+"""Bringing a database to the current schema, with a backup made first."""
 
+import asyncio
 import logging
+import tempfile
 from pathlib import Path
 
-from sqlalchemy import Column, Connection, MetaData, NullPool, String, Table, create_engine, inspect
+from sqlalchemy import Column, Connection, MetaData, String, Table, inspect
 
 from core.errors import ChinwagError
 from core.store import schema
-from core.store.database import Database
+from core.store.archive import COPIES, VOICES, pack
+from core.store.copying import copy_rows, sqlite_file
+from core.store.database import SQLITE_FILE, Database
 
 logger = logging.getLogger(__name__)
 
@@ -17,7 +21,8 @@ POSTGRES_LOCK = 0x6368696E  # any number that every process agrees on
 _ALEMBIC = Table("alembic_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 
-async def upgrade_schema(database: Database, copies: Path) -> None:
+async def upgrade_schema(database: Database, home: Path | None) -> None:
+    """The backup goes under `home`. None is for a database that came out of one."""
     async with database.read() as connection:
         if await connection.run_sync(_revision) == schema.REVISION:
             return
@@ -35,20 +40,49 @@ async def upgrade_schema(database: Database, copies: Path) -> None:
         if revision is None:
             await connection.run_sync(_create)
             return
-        async with database.read() as reader:
-            await reader.run_sync(_copy, copies / f"schema-{revision}.db")
-        logger.warning("Upgrading the database. A copy of it is in %s.", copies)
+        if home is not None:
+            backup = home / COPIES / f"schema-{revision}.zip"
+            await _back_up(database, home, backup)
+            logger.warning("Upgrading the database. A backup of it is in %s.", backup)
         await connection.run_sync(upgrade)
 
 
-def upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection, revision: str = "head") -> None:
     """Run the migrations that are due, inside the caller's transaction."""
     from alembic import command  # a fifth of a second, so only when there is work for it
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    command.upgrade(config, revision)
+
+
+async def snapshot(database: Database, folder: Path) -> Path:
+    """The rows at one moment as a SQLite file, without the pages in which deleted ones linger."""
+    path = folder / SQLITE_FILE
+    async with database.read() as source:
+        if database.is_sqlite:
+            await source.exec_driver_sql("VACUUM INTO ?", (str(path),))
+        else:
+            await source.execution_options(isolation_level="REPEATABLE READ")
+            revision = await source.run_sync(_revision)
+            with sqlite_file(path) as target:
+                upgrade(target, revision or "head")
+                await source.run_sync(copy_rows, target)
+    return path
+
+
+async def _back_up(database: Database, home: Path, path: Path) -> None:
+    try:
+        path.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent) as workspace:
+            rows = await snapshot(database, Path(workspace))
+            draft = await asyncio.to_thread(pack, rows, home, (home / VOICES).glob("*"))
+            draft.replace(path)
+    except OSError as error:
+        raise ChinwagError(
+            f"Can't back up to {path} before upgrading the database: {error.strerror}."
+        ) from None
 
 
 def _create(connection: Connection) -> None:
@@ -62,23 +96,3 @@ def _revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table(_ALEMBIC.name):
         return None
     return connection.scalar(_ALEMBIC.select())
-
-
-def _copy(source: Connection, path: Path) -> None:
-    """Whatever the schema's revision: SQLite's whole file, or the rows of PostgreSQL's tables."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.unlink(missing_ok=True)
-    if source.dialect.name == "sqlite":
-        source.exec_driver_sql("VACUUM INTO ?", (str(path),))
-        return
-    found, plain = MetaData(), MetaData()
-    found.reflect(source)
-    engine = create_engine(f"sqlite:///{path}", hide_parameters=True, poolclass=NullPool)
-    with engine.begin() as target:
-        for table in found.sorted_tables:
-            columns = [Column(column.name, column.type.as_generic()) for column in table.c]
-            copy = Table(table.name, plain, *columns)
-            copy.create(target)
-            rows = source.execute(table.select().execution_options(yield_per=5_000))
-            for page in rows.mappings().partitions():
-                target.execute(copy.insert(), [dict(row) for row in page])

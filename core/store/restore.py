@@ -5,26 +5,26 @@ forgotten rows never reach the real database, and a failure leaves it as it was.
 """
 
 import asyncio
-import json
 import shutil
 import sqlite3
-import zipfile
-import zlib
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from sqlalchemy import Connection, func, inspect, select, text, update
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from core.errors import ChinwagError
 from core.events import Chat
 from core.store import Store, open_store, schema
-from core.store.backup import DATABASE, FORMAT, MANIFEST, copy_rows, is_backup
+from core.store.archive import is_backup, unpack
 from core.store.chats import MOVED
-from core.store.database import Database, StoreError
-from core.store.erasure import ErasureRecord
-from core.store.migrate import upgrade
+from core.store.copying import copy_rows, sqlite_file
+from core.store.database import SQLITE_FILE, Database, StoreError
+from core.store.departures import LEFT
+from core.store.erasure import RECORDS, ErasureRecord
+from core.store.migrate import upgrade, upgrade_schema
 
 STAGING = ".restoring"
 _OTHER_CLIENTS = text(
@@ -45,7 +45,8 @@ class _Present:
 
     has_data: bool = False
     erasures: list[ErasureRecord] | None = None
-    moves: dict[str, str] = field(default_factory=dict)  # old chat to new
+    retractions: Sequence[bytes] = ()
+    meta: dict[str, str] = field(default_factory=dict)  # which chats have moved, or been left
 
 
 async def restore(
@@ -55,12 +56,16 @@ async def restore(
     *,
     key: str | None = None,
     database_url: str | None = None,
+    discord_training_permitted: bool = False,
     replace: bool = False,
 ) -> Restored:
     staging, database = home / STAGING, Database(database_url, home)
     try:
         made_at = await asyncio.to_thread(_unpack, path, staging)
-        async with open_store(staging, key_file, key=key) as staged:
+        await _upgrade(staging)
+        async with open_store(
+            staging, key_file, key=key, discord_training_permitted=discord_training_permitted
+        ) as staged:
             present = await _inspect(database)
             if present.has_data and not replace:
                 raise ChinwagError(
@@ -69,13 +74,12 @@ async def restore(
                 )
             await _check_unused(database)
             erasures = await _catch_up(staged, present)
-            await asyncio.to_thread(_move_models, staging, home)
-            if not database.is_sqlite:
-                async with staged.database.read() as source, database.write() as target:
-                    await _fill_postgres(source, target)
-        await database.close()
+        await asyncio.to_thread(_move_models, staging, home)
         if database.is_sqlite:
-            await asyncio.to_thread(_swap_sqlite, staging / DATABASE, _file_of(database))
+            await asyncio.to_thread(_swap_sqlite, staging / SQLITE_FILE, _file_of(database))
+        else:
+            async with database.write() as target:
+                await target.run_sync(_fill_postgres, staging / SQLITE_FILE)
     except OSError as error:
         raise ChinwagError(f"Can't restore: {error.strerror} ({error.filename or home}).") from None
     finally:
@@ -91,15 +95,15 @@ def _unpack(path: Path, staging: Path) -> str:
         raise ChinwagError(f"{path} is not a whole backup. `chinwag backup` makes one.")
     shutil.rmtree(staging, ignore_errors=True)
     staging.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return unpack(path, staging)
+
+
+async def _upgrade(staging: Path) -> None:
+    database = Database(None, staging)
     try:
-        with zipfile.ZipFile(path) as archive:
-            manifest = json.loads(archive.read(MANIFEST))
-            if manifest["format"] > FORMAT:
-                raise ChinwagError(f"{path} was made by a newer Chinwag. Upgrade to restore it.")
-            archive.extractall(staging)
-            return str(manifest["made_at"])
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, LookupError):
-        raise ChinwagError(f"{path} is damaged. Copy it again, or use another backup.") from None
+        await upgrade_schema(database, None)
+    finally:
+        await database.close()
 
 
 async def _inspect(database: Database) -> _Present:
@@ -117,14 +121,15 @@ async def _inspect(database: Database) -> _Present:
 
 
 def _read_present(connection: Connection, present: _Present) -> None:
-    """Erasures first, since a damaged database may give out at any point."""
+    """Erasures first, since a damaged database may give out at any point.
+
+    It may be a later release's, so no migration may take away what is read here.
+    """
     if not inspect(connection).has_table(schema.erasures.name):
         return
-    columns = (schema.erasures.c[name] for name in ErasureRecord.__slots__)
-    rows = connection.execute(select(*columns).order_by(schema.erasures.c.id))
-    present.erasures = [ErasureRecord(*row) for row in rows]
-    moves = connection.execute(select(schema.meta).where(schema.meta.c.name.startswith(MOVED)))
-    present.moves = {name.removeprefix(MOVED): new for name, new in moves}
+    present.erasures = [ErasureRecord(*row) for row in connection.execute(RECORDS)]
+    present.retractions = connection.scalars(select(schema.retractions.c.nonce)).all()
+    present.meta = {row.name: row.value for row in connection.execute(select(schema.meta))}
     present.has_data = bool(connection.scalar(select(func.count(schema.chats.c.chat))))
     if not present.has_data and not present.erasures:
         present.erasures = None  # a fresh install, which knows nothing of the past
@@ -154,15 +159,19 @@ def _is_open_elsewhere(file: Path) -> bool:
 
 
 async def _catch_up(staged: Store, present: _Present) -> int | None:
-    known = await _inspect(staged.database)
-    for old, new in present.moves.items():
-        if old not in known.moves:
-            await staged.chats.move(Chat.from_key(old), Chat.from_key(new))
+    moved = await staged.chats.moves()
+    for name, value in present.meta.items():
+        subject = name.partition(":")[2]
+        if name.startswith(MOVED) and subject not in moved:
+            await staged.chats.move(Chat.from_key(subject), Chat.from_key(value))
+        elif name.startswith(LEFT):
+            await staged.departures.note(Chat.from_key(subject), datetime.fromisoformat(value))
     async with staged.database.write() as connection:  # its process is long gone
         running = update(schema.jobs).where(schema.jobs.c.state == "running")
         await connection.execute(running.values(state="queued"))
     count = None if present.erasures is None else await staged.erasure.replay(present.erasures)
-    await staged.retention.sweep(at_any_size=True)
+    await staged.retractions.replay(present.retractions)
+    await staged.retention.tidy()
     return count
 
 
@@ -184,14 +193,15 @@ def _swap_sqlite(new: Path, file: Path) -> None:
     beside.replace(file)
 
 
-async def _fill_postgres(source: AsyncConnection, target: AsyncConnection) -> None:
-    """One transaction, which also takes a newer schema back to this version's."""
+def _fill_postgres(target: Connection, file: Path) -> None:
+    """One transaction. Tables that this release doesn't know may be anyone's, so they stay."""
     tables = schema.metadata.sorted_tables
     names = ", ".join([*(table.name for table in tables), "alembic_version"])
-    await target.exec_driver_sql(f"DROP TABLE IF EXISTS {names} CASCADE")
-    await target.run_sync(upgrade)
-    await copy_rows(source, target)
+    target.exec_driver_sql(f"DROP TABLE IF EXISTS {names} CASCADE")
+    upgrade(target)
+    with sqlite_file(file) as source:
+        copy_rows(source, target)
     for table in tables:
         if (id := table.autoincrement_column) is not None:
             sequence = func.pg_get_serial_sequence(table.name, id.name)
-            await target.execute(select(func.setval(sequence, func.max(id))))
+            target.execute(select(func.setval(sequence, func.max(id))))

@@ -69,10 +69,7 @@ class Retention:
 
     async def owe_scrubbing(self, connection: AsyncConnection) -> None:
         """Note, in the transaction that erases, that traces are left until the next sweep."""
-        owed = self._database.insert(meta).values(name="scrubbing_owed", value=now().isoformat())
-        await connection.execute(
-            owed.on_conflict_do_update(index_elements=["name"], set_={"value": owed.excluded.value})
-        )
+        await connection.execute(self._database.mark("scrubbing_owed", now()))
 
     async def sweep(self, *, at_any_size: bool = False) -> None:
         """Remove model folders that nothing refers to, and the traces of erased rows."""

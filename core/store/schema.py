@@ -1,4 +1,4 @@
-"""The tables. Every binary column holds encrypted text. A change here needs a migration."""
+"""The tables. Text that people wrote is binary, and encrypted. A change here needs a migration."""
 
 from datetime import UTC, datetime
 
@@ -18,7 +18,10 @@ from sqlalchemy import (
     TypeDecorator,
     UniqueConstraint,
     func,
+    or_,
 )
+
+from core.events import TALK
 
 REVISION = "0001"  # the newest migration
 EPOCH = datetime.fromtimestamp(0, UTC)
@@ -63,6 +66,7 @@ chats = Table(
     Column("headline_model", Text),
     Column("text_model", Text),
 )
+SCOPE = func.coalesce("discord:" + chats.c.server_id, chats.c.chat)  # Chat.scope
 
 messages = Table(
     "messages",
@@ -85,6 +89,8 @@ messages = Table(
     Column("version_id", BigInteger),  # set when a chat's own version wrote the reply
     Column("latency_ms", Double),
     Column("reasons", LargeBinary),  # JSON, for /why
+    Column("taught_in", Text),  # for a taught reply, where and by whom, even once it is untaught
+    Column("taught_by", Text),
     UniqueConstraint("chat", "message_id", "is_bot", name="messages_once"),
     Index("messages_by_thread", "chat", "is_bot", "thread_id", "id"),
     Index("messages_by_person", "chat", "person", "is_bot", "sent_at"),
@@ -92,7 +98,14 @@ messages = Table(
     Index("messages_by_state", "state", "sent_at"),
     sqlite_autoincrement=True,
 )
-IS_TALK = func.coalesce(messages.c.command, "chat") == "chat"
+Index(
+    "messages_by_teacher",
+    messages.c.taught_in,
+    messages.c.taught_by,
+    sqlite_where=messages.c.taught_in.is_not(None),
+    postgresql_where=messages.c.taught_in.is_not(None),
+)
+IS_TALK = or_(*(messages.c.command == command for command in TALK))
 
 votes = Table(
     "votes",
@@ -198,4 +211,11 @@ erasures = Table(
     Column("erased_at", Moment, nullable=False),
     Column("was_costly", Boolean, nullable=False),  # it deleted a version or stopped a retrain
     Index("erasures_by_person", "chat", "person_digest"),
+)
+
+retractions = Table(
+    "retractions",
+    metadata,
+    Column("nonce", LargeBinary, primary_key=True),  # of a text that was deleted or replaced
+    sqlite_with_rowid=False,
 )

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from sqlalchemy import func, select, union_all
+from sqlalchemy import func, literal_column, select, union_all
 
 from core.events import TERMINAL, TERMINAL_USER, Chat
 from core.store.database import Database
@@ -29,15 +29,24 @@ class Statistics:
         self._database = database
 
     async def totals(self, chat: Chat | None = None) -> list[ChatTotals]:
+        """In parts, since one query would look up each row through an index, in random order."""
         counted = select(
             messages.c.chat,
             func.count().filter(~messages.c.is_bot),
             func.count().filter(messages.c.is_bot),
-            func.count().filter(messages.c.state == "undelivered"),
             func.count(messages.c.person.distinct()),
-            func.avg(messages.c.latency_ms),
             func.max(messages.c.sent_at),
         ).group_by(messages.c.chat)
+        unindexed = messages.c.chat.concat(literal_column("''"))
+        delivery = (
+            select(
+                unindexed,
+                func.count().filter(messages.c.state == "undelivered"),
+                func.avg(messages.c.latency_ms),
+            )
+            .where(messages.c.is_bot)
+            .group_by(unindexed)
+        )
         thumbs = select(
             votes.c.chat,
             func.count().filter(votes.c.value > 0),
@@ -45,14 +54,17 @@ class Statistics:
         ).group_by(votes.c.chat)
         if chat is not None:
             counted = counted.where(messages.c.chat == chat.key)
+            delivery = delivery.where(messages.c.chat == chat.key)
             thumbs = thumbs.where(votes.c.chat == chat.key)
         async with self._database.read() as connection:
             voted = {key: (up, down) for key, up, down in await connection.execute(thumbs)}
+            sent = {key: (lost, ms) for key, lost, ms in await connection.execute(delivery)}
             rows = await connection.execute(counted.order_by(messages.c.chat))
-        return [
-            ChatTotals(key, said, replies, lost, people, *voted.get(key, (0, 0)), latency, last_at)
-            for key, said, replies, lost, people, latency, last_at in rows
-        ]
+        totals = []
+        for key, said, replies, people, last_at in rows:
+            (lost, latency), (up, down) = sent.get(key, (0, None)), voted.get(key, (0, 0))
+            totals.append(ChatTotals(key, said, replies, lost, people, up, down, latency, last_at))
+        return totals
 
     async def fresh_material(self, chat: Chat) -> int:
         """At most this many pairs are new since the last retrain: pairing leaves some out.

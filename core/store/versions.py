@@ -127,8 +127,7 @@ class Versions:
             .where(versions.c.folder.is_not(None), *conditions)
             .order_by(versions.c.chat, versions.c.number)
         )
-        async with self._database.read() as connection:
-            return [self._version(row) for row in await connection.execute(query)]
+        return [self._version(row) for row in await self._database.fetch(query)]
 
     def _version(self, row: Row[*tuple[Any, ...]]) -> Version:
         provenance = Provenance(

@@ -1,23 +1,30 @@
 import asyncio
+import shutil
 import sqlite3
 import zipfile
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
 from core.errors import ChinwagError
-from core.events import Chat
-from core.store import open_store
-from core.store.backup import DATABASE, back_up
+from core.events import Chat, Deletion, Edit
+from core.store import departures, open_store, retention, schema
+from core.store.archive import COPIES
+from core.store.backup import back_up
+from core.store.database import SQLITE_FILE
 from core.store.restore import STAGING, restore
-from tests.store.rows import GROUP, OTHER, exchange, texts, train
+from tests.store.future import add_migration
+from tests.store.rows import CHANNEL, GROUP, OTHER, exchange, texts, train
 
 
 @pytest.fixture
 def put_back(tmp_path, database_url):
-    async def put_back(path, replace=True):
+    async def put_back(path, replace=True, **options):
         home, key_file = tmp_path / "home", tmp_path / "key"
-        return await restore(path, home, key_file, database_url=database_url, replace=replace)
+        return await restore(
+            path, home, key_file, database_url=database_url, replace=replace, **options
+        )
 
     return put_back
 
@@ -93,6 +100,83 @@ async def test_forgetting_holds_after_the_group_became_a_supergroup(backup, reop
         assert await texts(store, GROUP) == []
 
 
+async def test_what_was_deleted_edited_or_untaught_since_does_not_come_back(
+    reopen, put_back, tmp_path
+):
+    supergroup = Chat("telegram", "-100999")
+    async with reopen() as store:
+        for name in ("deleted", "edited", "previewed"):
+            await exchange(store, name, f"to {name}", id=name)
+        for name in ("untaught", "retaught", "kept"):
+            await store.rules.teach(GROUP, "ann", name, name, "old")
+        for name in ("unblocked", "blocked twice"):
+            await store.rules.block(GROUP, name, name)
+        older = await back_up(store, tmp_path / "older.zip")
+        await store.log.delete(Deletion(GROUP, ("deleted",)))
+        await store.log.edit(Edit(GROUP, "edited", "new words"))
+        await store.log.edit(Edit(GROUP, "previewed", "previewed"))
+        await store.chats.move(GROUP, supergroup)
+        await store.rules.unteach(supergroup, "untaught")
+        await store.rules.teach(supergroup, "ann", "retaught", "retaught", "new")
+        await store.rules.unblock(supergroup, "unblocked")
+        await store.rules.block(supergroup, "blocked twice", "blocked twice")
+        newer = await back_up(store, tmp_path / "newer.zip")
+
+    async def after(backup):
+        await put_back(backup)
+        async with reopen() as store:
+            assert await store.rules.blocked(supergroup) == ["blocked twice"]
+            return await texts(store), [it.reply for it in await store.rules.lessons(supergroup)]
+
+    untouched = ["to edited", "previewed", "to previewed"]
+    assert await after(older) == await after(older) == (untouched, ["old"])
+    assert await after(newer) == (["new words", *untouched], ["new", "old"])
+
+
+async def test_what_has_expired_since_does_not_come_back(reopen, put_back, tmp_path, monkeypatch):
+    async with reopen() as store:
+        await store.consents.give(CHANNEL, "ann")
+        await exchange(store, "agreed", chat=CHANNEL)
+        await exchange(store, "never agreed")
+        backup = await back_up(store, tmp_path)
+    monkeypatch.setattr(retention, "RETENTION", timedelta(0))
+    await put_back(backup, discord_training_permitted=True)
+    async with reopen() as store:
+        assert await texts(store) == ["agreed", "ok"]
+
+
+async def test_a_chat_that_was_left_since_is_still_forgotten_in_time(
+    backup, reopen, put_back, monkeypatch
+):
+    async with reopen() as store:
+        await store.departures.note(GROUP)
+    await put_back(backup)
+    monkeypatch.setattr(departures, "RETENTION", timedelta(0))
+    async with reopen() as store:
+        await store.departures.forget_overdue()
+        assert await texts(store) == ["elsewhere", "ok"]
+
+
+@pytest.mark.parametrize("is_downgrade", [False, True])
+async def test_the_backup_made_before_a_migration_restores(
+    backup, reopen, put_back, tmp_path, monkeypatch, is_downgrade
+):
+    saved = tmp_path / "home" / COPIES / f"schema-{schema.REVISION}.zip"
+    add_migration(tmp_path, monkeypatch, "op.add_column('votes', sa.Column('later', sa.Text))")
+    async with reopen() as store:
+        await store.log.delete(Deletion(OTHER, ((await store.log.read(OTHER))[0].message_id,)))
+    shutil.rmtree(tmp_path / "home" / "voices")
+    if is_downgrade:
+        monkeypatch.undo()
+
+    await put_back(saved)
+
+    async with reopen() as store:
+        assert ((await store.versions.live(GROUP)).folder / "weights").read_text() == "learned"
+        await exchange(store, "later")
+        assert await texts(store) == [*EVERYTHING[:4], "later", "ok"]
+
+
 async def test_the_log_carries_on_after_a_restore(backup, reopen, put_back):
     await put_back(backup)
     async with reopen() as store:
@@ -138,12 +222,12 @@ def test_the_commands_mend_a_damaged_or_too_new_database(cli, home, tmp_path):
     made = cli("backup", "saved.zip")
     assert made.stdout == "saved.zip\n" and "apart from your backups" in made.stderr
 
-    with closing(sqlite3.connect(home / DATABASE)) as connection, connection:
+    with closing(sqlite3.connect(home / SQLITE_FILE)) as connection, connection:
         connection.execute("UPDATE alembic_version SET version_num = '9999'")
     assert cli("backup").exit_code == 1
     assert cli("restore", "saved.zip").exit_code == 0
 
-    (home / DATABASE).write_text("scrambled" * 500)
+    (home / SQLITE_FILE).write_text("scrambled" * 500)
     assert cli("restore", "saved.zip").exit_code == 1
     assert "/forgetme again" in cli("restore", "saved.zip", "--replace").stderr
     assert cli("backup").exit_code == 0

@@ -6,7 +6,8 @@ from datetime import timedelta
 import pytest
 
 from core.events import TERMINAL, TERMINAL_USER, Chat
-from core.store import COPIES, departures, open_store, retention
+from core.store import departures, open_store, retention
+from core.store.archive import COPIES
 from core.store.chats import ChatSettings
 from core.store.log import Said
 from tests.store.rows import CHANNEL, GROUP, OTHER, exchange, message, texts, train
@@ -180,18 +181,35 @@ async def test_a_full_chat_drops_its_oldest_rows_and_a_floods_first(store, monke
     assert await texts(store) == ["2", "3", "4", "other"]
 
 
-async def test_a_forgotten_lesson_leaves_no_copy_among_the_replies_to_others(store):
+async def recite(store, chat, key, reply):
+    asked = message(key, "cat", chat)
+    await store.log.add([(asked, "pending")])
+    await store.log.add_reply(asked, Said(reply, "taught", lesson=key), f"r{asked.id}", 1.0)
+
+
+@pytest.mark.parametrize("since", ["kept", "untaught", "replaced"])
+async def test_a_forgotten_lesson_leaves_no_copy_among_the_replies_to_others(store, since):
     next_door = Chat("discord", "32", server_id="3")
-    await store.rules.teach(CHANNEL, "ann", "where", "where", "at Ann's")
+    for chat in (CHANNEL, GROUP):
+        await store.rules.teach(chat, "ann", "where", "where", "at Ann's")
     await store.rules.teach(CHANNEL, "bob", "when", "when", "at eight")
-    given = [(CHANNEL, "at Ann's"), (next_door, "at Ann's"), (CHANNEL, "at eight")]
-    for chat, reply in [*given, (GROUP, "at Ann's")]:
-        asked = message("?", "bob", chat)
-        await store.log.add([(asked, "pending")])
-        await store.log.add_reply(asked, Said(reply, "taught"), f"r{asked.id}", 1.0)
+    for chat in (CHANNEL, next_door, GROUP):
+        await recite(store, chat, "where", "at Ann's")
+    await recite(store, next_door, "when", "at eight")
+    if since == "untaught":
+        await store.rules.unteach(CHANNEL, "where")
+    elif since == "replaced":
+        await store.rules.teach(CHANNEL, "bob", "where", "where", "at Bob's")
+
+    async def replies():
+        return [(it.chat, it.text) for it in await store.log.read() if it.is_bot]
+
     await store.erasure.forget_person(CHANNEL, "ann")
-    replies = [(it.chat, it.text) for it in await store.log.read() if it.is_bot]
-    assert replies == [(CHANNEL.key, "at eight"), (GROUP.key, "at Ann's")]
+    assert await replies() == [(GROUP.key, "at Ann's"), (next_door.key, "at eight")]
+    await store.chats.move(GROUP, OTHER)
+    await store.erasure.forget_person(OTHER, "ann")
+    await store.erasure.forget_chat(CHANNEL)
+    assert await replies() == []
 
 
 async def test_a_chat_is_forgotten_a_while_after_the_bot_left_for_good(store, monkeypatch):

@@ -34,6 +34,18 @@ async def test_a_job_whose_process_died_frees_the_queue(store, monkeypatch):
     assert (await store.jobs.get(dead.id)).state != "running"
 
 
+async def test_a_rebuild_whose_process_died_starts_again_but_not_for_ever(store, monkeypatch):
+    await store.jobs.queue(GROUP, "rebuild", force=True)
+    await store.jobs.queue(GROUP, "operator")
+    monkeypatch.setattr(jobs, "PRESUMED_DEAD", timedelta(0))
+    tries = [await store.jobs.claim() for _ in range(jobs.FAILED_REBUILDS_PER_DAY)]
+    assert {(job.reason, job.is_forced) for job in tries} == {("rebuild", True)}
+    assert len({job.workspace for job in tries}) == len(tries)
+    assert await store.jobs.take_notices("telegram") == []
+    assert await store.jobs.claim() is None
+    assert "interrupted" in (await store.jobs.take_notices("telegram"))[0].text
+
+
 async def test_retrains_per_hour_are_bounded_except_for_the_operator(store):
     for _ in range(jobs.CHAT_RETRAINS_PER_HOUR):
         job = await store.jobs.claim(await store.jobs.queue(GROUP, "asked"))

@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import astuple
 
 from core.events import Chat, Deletion, Edit
 from core.store import log
@@ -86,8 +87,38 @@ async def test_a_vote_can_change_and_the_majority_decides(store):
     assert await store.history.voted_down(OTHER, "hi") == []
     await store.history.vote(GROUP, reply, "bob", 1, "hi")
     assert await store.history.voted_down(GROUP, "hi") == []
-    (totals,) = await store.statistics.totals()
-    assert (totals.messages, totals.replies, totals.thumbs_up, totals.thumbs_down) == (1, 1, 1, 1)
+
+
+async def test_totals_count_each_chat_apart(store):
+    reply = await store.history.find(GROUP, await exchange(store, "hi"))
+    for person, value in (("ann", 1), ("bob", -1), ("cat", -1)):
+        await store.history.vote(GROUP, reply, person, value, "hi")
+    unlucky = message("hello", "bob")
+    await store.log.add([(unlucky, "pending"), (message("anyone?", chat=OTHER), "pending")])
+    await store.log.add_reply(unlucky, log.Said("lost", "generated"), None, 3.0)
+    totals = await store.statistics.totals()
+    assert [astuple(it)[:-1] for it in totals] == [
+        (GROUP.key, 2, 2, 1, 2, 1, 2, 2.0),
+        (OTHER.key, 1, 0, 0, 1, 0, 0, None),
+    ]
+    assert await store.statistics.totals(OTHER) == totals[1:]
+
+
+async def test_a_chat_knows_whether_it_has_rules_or_votes(store):
+    next_door = Chat("discord", "32", server_id="3")
+
+    async def has(chat):
+        record = await store.chats.get(chat)
+        return record.has_rules, record.has_votes
+
+    await store.rules.block(next_door, "kale", "kale")
+    assert (await has(CHANNEL))[0]  # before the channel has a row of its own
+    await store.rules.teach(OTHER, "ann", "ping", "ping", "pong")
+    for chat in (CHANNEL, OTHER, GROUP):
+        reply_id = await exchange(store, "hi", chat=chat)
+    assert await has(CHANNEL) == await has(OTHER) == (True, False)
+    await store.history.vote(GROUP, await store.history.find(GROUP, reply_id), "ann", -1, "hi")
+    assert await has(GROUP) == (False, True)
 
 
 async def test_a_supergroup_inherits_everything_and_may_reuse_message_ids(store):
@@ -109,6 +140,20 @@ async def test_a_supergroup_inherits_everything_and_may_reuse_message_ids(store)
     assert (await store.chats.get(supergroup)).settings.chance == 0.5
     assert (await store.versions.live(supergroup)).id == version.id
     assert await store.chats.find(GROUP.key) is None
+
+
+async def test_a_move_is_remembered_though_nothing_was_stored(store):
+    await store.chats.move(GROUP, OTHER)
+    await store.erasure.forget_chat(OTHER)
+    await store.retention.tidy()
+    assert await store.chats.moves() == {GROUP.key: OTHER.key}
+
+
+async def test_only_groups_with_a_consent_that_counts_are_listed(store):
+    for chat in (GROUP, CHANNEL, Chat("telegram", "7", is_direct=True)):
+        await store.consents.give(chat, "ann")
+    await exchange(store, "no consent", chat=OTHER)
+    assert await store.consents.groups() == [GROUP]
 
 
 async def test_fresh_material_counts_consenting_talk_since_the_last_retrain(store):

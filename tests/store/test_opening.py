@@ -1,16 +1,16 @@
 import asyncio
-import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import event, text
+from sqlalchemy import text
 
 from core.errors import ChinwagError
-from core.store import COPIES, database, migrate, open_store, schema
+from core.store import database, migrate, open_store, schema
 from core.store.database import StoreError
+from tests.store.future import add_migration
 from tests.store.rows import GROUP, exchange, message, texts
 
 
@@ -45,26 +45,13 @@ async def test_a_newer_schema_is_refused(store, reopen):
             pass
 
 
-async def test_an_upgrade_copies_the_data_first_and_a_failed_one_changes_nothing(
-    store, reopen, tmp_path, monkeypatch
-):
+async def test_a_failed_upgrade_changes_nothing(store, reopen, tmp_path, monkeypatch):
     await exchange(store, "precious")
-    future = shutil.copytree(migrate.MIGRATIONS, tmp_path / "migrations")
-    (future / "versions" / "0900_faulty.py").write_text(
-        "from alembic import op\n"
-        f"revision, down_revision = '0900', '{schema.REVISION}'\n"
-        "def upgrade():\n"
-        "    op.drop_table('votes'); op.drop_table('messages'); 1 / 0\n"
-    )
-    copy = store.home / COPIES / f"schema-{schema.REVISION}.db"
-    monkeypatch.setattr(migrate, "MIGRATIONS", future)
-    monkeypatch.setattr(schema, "REVISION", "0900")
+    add_migration(tmp_path, monkeypatch, "op.drop_table('votes'); op.drop_table('messages'); 1 / 0")
     with pytest.raises(ZeroDivisionError):
         async with reopen():
             pass
     assert await texts(store) == ["precious", "ok"]
-    with closing(sqlite3.connect(copy)) as file:
-        assert file.execute("SELECT count(*) FROM messages").fetchone() == (2,)
 
 
 async def test_a_lost_or_wrong_key_is_explained_and_nothing_is_overwritten(store, reopen, tmp_path):
@@ -109,10 +96,9 @@ async def test_a_locked_database_is_explained_and_the_message_can_be_added_later
 async def test_a_full_disk_is_explained_and_loses_nothing(sqlite_store):
     await exchange(sqlite_store, "precious")
 
-    def fill_the_disk(connection, *_):
-        connection.cursor().execute("PRAGMA max_page_count=1")
-
-    event.listen(sqlite_store.database._engine.sync_engine, "checkout", fill_the_disk)
+    await sqlite_store.database.commit(
+        lambda it: it.exec_driver_sql("PRAGMA max_page_count=1").all()
+    )
     with pytest.raises(StoreError, match=r"full.*Free some disk space"):
         await sqlite_store.log.add([(message("x" * 4000), "pending") for _ in range(20)])
     assert await texts(sqlite_store) == ["precious", "ok"]

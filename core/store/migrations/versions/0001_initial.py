@@ -92,6 +92,8 @@ def upgrade() -> None:
         sa.Column("version_id", sa.BigInteger()),
         sa.Column("latency_ms", sa.Double()),
         sa.Column("reasons", sa.LargeBinary()),
+        sa.Column("taught_in", sa.Text()),
+        sa.Column("taught_by", sa.Text()),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("chat", "message_id", "is_bot", name="messages_once"),
         sqlite_autoincrement=True,
@@ -99,12 +101,25 @@ def upgrade() -> None:
     op.create_index("messages_by_parent", "messages", ["chat", "reply_to_id", "is_bot"])
     op.create_index("messages_by_person", "messages", ["chat", "person", "is_bot", "sent_at"])
     op.create_index("messages_by_state", "messages", ["state", "sent_at"])
+    op.create_index(
+        "messages_by_teacher",
+        "messages",
+        ["taught_in", "taught_by"],
+        sqlite_where=sa.text("taught_in IS NOT NULL"),
+        postgresql_where=sa.text("taught_in IS NOT NULL"),
+    )
     op.create_index("messages_by_thread", "messages", ["chat", "is_bot", "thread_id", "id"])
     op.create_table(
         "meta",
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("value", sa.Text(), nullable=False),
         sa.PrimaryKeyConstraint("name"),
+    )
+    op.create_table(
+        "retractions",
+        sa.Column("nonce", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("nonce"),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "taught",
