@@ -39,8 +39,8 @@ def export(
     """Write every message, decrypted. An export is beyond the reach of /forgetme."""
     from chinwag import log_reports
 
-    is_csv = format == "csv" or (format is None and out is not None and out.suffix == ".csv")
-    log_reports.export(chat, out, is_csv=is_csv)
+    is_named_csv = out is not None and out.suffix.lower() == ".csv"
+    log_reports.export(chat, out, is_csv=format == "csv" if format else is_named_csv)
 
 
 @app.command()
