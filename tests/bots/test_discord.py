@@ -106,6 +106,16 @@ async def test_the_library_keeps_nothing_for_chats_that_have_gone_quiet(
         assert not bot.client._connection._view_store._views
 
 
+async def test_a_rate_limit_is_remembered_while_it_holds(discord, run_bot, monkeypatch):
+    monkeypatch.setattr("bots.discord.client.BUCKET_IDLE_SECONDS", -1)
+    async with run_bot(discord) as bot:
+        bucket = bot.client.http.get_ratelimit("a channel")
+        bucket.expires = asyncio.get_running_loop().time() + 60
+        assert not bucket.is_inactive()
+        bucket.expires -= 61
+        assert bucket.is_inactive()
+
+
 async def test_a_command_is_deferred_even_while_its_channel_is_stuck(discord, run_bot):
     channel = discord.channel()
     discord.fail("send", delay=0.5)

@@ -10,9 +10,9 @@ They deliver only what the real platform would, and refuse what it would refuse.
 platforms' specs are at hand, a request that breaks them fails the test when the server closes.
 """
 
-from tests.standins.base import ALICE, BOB, CAROL, Post, Room, eventually
+from tests.standins.base import ALICE, BOB, Post, Room, eventually
 from tests.standins.discord import Discord
 from tests.standins.service import Service
 from tests.standins.telegram import Telegram
 
-__all__ = ["ALICE", "BOB", "CAROL", "Discord", "Post", "Room", "Service", "Telegram", "eventually"]
+__all__ = ["ALICE", "BOB", "Discord", "Post", "Room", "Service", "Telegram", "eventually"]

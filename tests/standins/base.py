@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-ALICE, BOB, CAROL = 1001, 1002, 1003  # a person is any number
+ALICE, BOB = 1001, 1002  # a person is any number
 WAIT_SECONDS = 60
 
 
