@@ -49,9 +49,7 @@ class Thread:
         return tuple(index for index, turn in enumerate(self.turns) if index and turn.is_target)
 
     def conversation(self) -> Conversation:
-        targets = self.targets
-        is_default = len(targets) == len(self.turns) - 1
-        return Conversation(tuple(t.text for t in self.turns), None if is_default else targets)
+        return Conversation(tuple(turn.text for turn in self.turns), self.targets)
 
 
 def pair_messages(messages: Iterable[Message], tally: Tally) -> Iterator[Thread]:

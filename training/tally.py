@@ -11,6 +11,7 @@ class Tally:
     read: Counter[str] = field(default_factory=Counter)  # by unit, such as "rows"
     skipped: Counter[str] = field(default_factory=Counter)  # by reason
     first_skipped: dict[str, str] = field(default_factory=dict)  # by reason, a file and line
+    legacy_files: dict[str, str] = field(default_factory=dict)  # by encoding, the first
     scrubbed: int = 0
     has_private_talk: bool = False
 
@@ -27,6 +28,8 @@ class Tally:
         for reason, count in self.skipped.most_common():
             where = self.first_skipped.get(reason)
             lines.append(f"Skipped {count:,}: {reason}" + (f" (first: {where})" if where else ""))
+        for encoding, file in self.legacy_files.items():
+            lines.append(f"Took {file} for {encoding}. If letters are wrong, save it as UTF-8.")
         if self.scrubbed:
             lines.append(f"Scrubbed private details from {_count(self.scrubbed, 'turns')}.")
         if self.has_private_talk:

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from training.conversation import Conversation
 
-# Controls, direction marks, zero-width spaces, byte-order marks and halves of surrogate pairs.
+# Colour codes, controls, direction marks, zero-width spaces, byte-order marks, lone surrogates.
 _INVISIBLE = re.compile(
-    r"[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069"
+    r"\x1b\[[\d;]*m|[\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069"
     r"\ufeff\ud800-\udfff]"
 )
 

@@ -71,6 +71,28 @@ def test_system_and_tool_messages_are_not_turns(read, tally):
     assert tally.skipped == {"system or tool message": 4}
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"User_Input": "Say hi", "bot_response": "Hi"},
+        {"instruction": "Say", "input": "hi", "output": "Hi"},
+        [{"from": "Ann", "message": "Say hi", "reply": "Hi"}],
+        [{"speaker": "A", "utterance": "Say hi"}, {"speaker": "B", "utterance": "Hi"}],
+    ],
+)
+def test_records_use_the_names_of_columns(read, content):
+    assert read(content) == [["Say hi", "Hi"]]
+
+
+def test_each_of_several_replies_makes_a_pair(read):
+    assert read({"message": "Tea?", "replies": ["Yes", "No"]}) == [["Tea?", "Yes"], ["Tea?", "No"]]
+
+
+def test_files_joined_without_a_line_end_lose_no_record(read):
+    content = '\n["a", "b"]\n \n["c", "d"]["e", "f"]\n\n'
+    assert read(content) == [["a", "b"], ["c", "d"], ["e", "f"]]
+
+
 def test_a_bad_line_is_counted_and_the_rest_are_read(read, tally):
     content = '```json\n{"turns": ["a", "b"]}\n{"turns": ["c\n{"id": 1}\n["d", "e"]\n```\n'
     assert read(content) == [["a", "b"], ["d", "e"]]

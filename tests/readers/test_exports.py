@@ -87,6 +87,8 @@ def test_consent_is_mentioned_once_and_only_for_exports(read, tally):
         ("2024/1/2 晚上11:58 - ", "2024/1/3 凌晨12:03 - ", "2024/1/3 中午12:03 - "),
         ("2024. 1. 2. 오후 11:58 - ", "2024. 1. 3. 오전 12:03 - ", "2024. 1. 3. 오후 12:03 - "),
         ("2.1.2024 klo 23.58 - ", "3.1.2024 klo 0.03 - ", "3.1.2024 klo 12.03 - "),
+        ("2/1/16, 23:58:00: ", "3/1/16, 00:03:00: ", "3/1/16, 12:03:00: "),
+        ("[31/01, 23:58] ", "[01/02, 00:03] ", "[01/02, 12:03] "),
         ("23:58, 02/01/2024 - ", "00:03, 03/01/2024 - ", "12:03, 03/01/2024 - "),
         ("٢\u200f/١\u200f/٢٠٢٤، ١١:٥٨ م - ", "٣/١/٢٠٢٤، ١٢:٠٣ ص - ", "٣/١/٢٠٢٤، ١٢:٠٣ م - "),
     ],
@@ -111,6 +113,23 @@ def test_android_notices_and_placeholders_are_not_speech(read, tally):
     content = "".join(f"13/01/24, 11:25 - {body}\n" for body in bodies)
     assert read(content) == [["Agenda: one [1/1/24, 09:00] C: pasted", "My notes <3"]]
     assert tally.skipped.total() == 6
+
+
+def test_android_in_another_language_keeps_captions_and_nicknames(read, tally):
+    bodies = [
+        "\u200eAnna hat den Betreff von „Alt“ zu „Plan: B“ geändert.",
+        "Robert „Bob“ Maier: \u200eIMG-20240113-WA0001.jpg (Datei angehängt)\nSchau mal",
+        "Anna: Verpasster Sprachanruf",
+        "Anna: UMFRAGE:\nEssen?\nOPTION: Ja (1 Stimme)",
+        "Anna: Ruf \u200e110 an <Diese Nachricht wurde bearbeitet.>",
+    ]
+    content = "".join(f"13.01.24, 11:25 - {body}\n" for body in bodies)
+    assert read(content) == [["Schau mal", "Ruf 110 an"]]
+    assert tally.skipped.total() == 3
+
+
+def test_a_table_that_begins_with_a_time_is_not_whatsapp(read):
+    assert read("1/2/24 10:00 - tea?\tYes\n") == [["1/2/24 10:00 - tea?", "Yes"]]
 
 
 def test_ios_marks_its_own_words_in_every_language(read, tally):

@@ -41,11 +41,26 @@ def test_every_format_reads_the_same_however_it_was_saved(read, name):
     [
         ("gbk", ["你好！", "你好，有什么可以帮您的吗？"]),
         ("cp1251", ["Привет, как дела?", "Хорошо, спасибо"]),
+        ("cp1252", ["Déjà vu", "È così"]),
+        ("cp1252", ["£5 please", "5 €"]),
+        ("cp1252", ["¡Él! ¿Qué? ¿Cómo?", "¡Sí! ¡Ahí está!"]),
         ("utf-8", ["😂😂😂", "¯\\_(ツ)_/¯"]),
     ],
 )
-def test_other_scripts_are_decoded(read, encoding, pair):
+def test_other_scripts_are_decoded(read, tally, encoding, pair):
     assert read("\t".join(pair).encode(encoding)) == [pair]
+    assert ("save it as UTF-8" in tally.lines()[-1]) == (encoding != "utf-8")
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("cp1251", "Нет\tДа"), ("gbk", "好\t嗨")])
+def test_too_little_text_to_tell_the_encoding_is_not_guessed_at(read, encoding, line):
+    with pytest.raises(ChinwagError, match=r"could be in .*Windows-1252.*Save it as UTF-8"):
+        read(line.encode(encoding))
+
+
+def test_an_encoding_that_is_not_read_is_refused(read):
+    with pytest.raises(ChinwagError, match="Save it as UTF-8"):
+        read("こんにちは、元気ですか\tはい、おかげさまで元気です\n".encode("shift_jis"))
 
 
 def test_the_encoding_is_judged_where_the_file_stops_being_ascii(read):
@@ -60,9 +75,10 @@ def test_a_character_may_straddle_the_end_of_the_sample(read, encoding):
         assert read(content.encode(encoding))[-1] == ["你好😊" * 300, "再见"]
 
 
-def test_a_change_of_encoding_names_the_line(read):
-    content = FORMATS["tsv"].encode() * 3000 + FORMATS["tsv"].encode("cp1252")
-    with pytest.raises(ChinwagError, match=r"line 3001.*Save the whole file as UTF-8"):
+@pytest.mark.parametrize("lines", [10, 3000])
+def test_a_change_of_encoding_names_the_line(read, lines):
+    content = FORMATS["tsv"].encode() * lines + FORMATS["tsv"].encode("cp1252")
+    with pytest.raises(ChinwagError, match=rf"line {lines + 1}.*Save the whole file as UTF-8"):
         read(content)
 
 
@@ -83,6 +99,9 @@ def test_a_change_of_encoding_names_the_line(read):
         ("conversations:\n- " + "[" * 5000, "line 2.*(depth|deeper)"),
         ("{'turns': ['a', 'b']}\n" * 3, "line 1: not valid JSON"),
         ("<!DOCTYPE html>\n<html>\n", "Export the chat again, as JSON"),
+        ("{\\rtf1\\ansi\nhi\thello\\\nbye\tciao}", "Save it as plain text"),
+        ("Q: hi, there\nA: hello, you\nQ: why?\nA: oh, no\n", "commas look like punctuation"),
+        ("name,message\nAnn,hi\nBen,hello\n", "line 1 heads a table of speakers"),
         ("Just some prose.\nIt has no columns.\n", "tab between the message and the reply"),
     ],
     ids=lambda value: value[:20] if isinstance(value, str) else "bytes",
@@ -108,11 +127,31 @@ def test_a_folder_is_read_without_its_notes_and_attachments(read, save, tally, t
     assert tally.skipped.total() == 3
 
 
-def test_a_zip_archive_is_a_folder(read, tmp_path):
+@pytest.mark.parametrize(
+    ("chat", "attachment"),
+    [("_chat.txt", "00000003-list.csv"), ("WhatsApp Chat with Ann.txt", "list.csv")],
+)
+def test_a_zip_archive_is_a_folder(read, tmp_path, chat, attachment):
     with zipfile.ZipFile(tmp_path / "export.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("_chat.txt", FORMATS["whatsapp"])
-        archive.writestr("00000003-list.csv", "milk,eggs\n")
-    assert read(tmp_path / "export.zip") == [TALK]
+        archive.writestr(chat, FORMATS["whatsapp"])
+        archive.writestr(attachment, "milk,eggs\n")
+    assert read(tmp_path / "export.zip") == read(tmp_path) == [TALK]
+
+
+def test_names_in_an_archive_cannot_steer_the_terminal(read, tally, tmp_path):
+    with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
+        archive.writestr("\x1b[2Jpairs", "a\tb\nlonely\n")
+        archive.writestr("readme \x1b[2J", "notes")
+    read(tmp_path / "export.zip")
+    assert len(tally.first_skipped) == 2 and "".join(tally.lines()).isprintable()
+
+
+def test_an_archive_with_a_password_must_be_unpacked(read, tmp_path):
+    with zipfile.ZipFile(tmp_path / "export.zip", "w") as archive:
+        archive.writestr("pairs", FORMATS["tsv"])
+        archive.getinfo("pairs").flag_bits |= 1
+    with pytest.raises(ChinwagError, match="Unpack it"):
+        read(tmp_path / "export.zip")
 
 
 def test_an_export_larger_than_the_window_is_read_whole(read):

@@ -12,10 +12,11 @@ from training.readers import ReadOptions, read_headlines
 PAIRS = [["Hi, you", "Hello"], ["How many?", "42"]]
 
 
-def spreadsheet(*rows):
+def spreadsheet(*rows, second_sheet=()):
     workbook, file = Workbook(), io.BytesIO()
-    for row in rows:
-        workbook.active.append(row)
+    for sheet, content in ((workbook.active, rows), (workbook.create_sheet(), second_sheet)):
+        for row in content:
+            sheet.append(row)
     workbook.save(file)
     return file.getvalue()
 
@@ -37,8 +38,16 @@ def spreadsheet(*rows):
             ["Our pairs"], [None, "message", "reply"], [None, *PAIRS[0]], [], [3, *PAIRS[1]]
         ),
         spreadsheet(["Hi,_x000D_\nyou", "Hello"], ["How many?", 42]),
+        spreadsheet(
+            ["message", "reply"], PAIRS[0], second_sheet=[["answer", "question"], PAIRS[1][::-1]]
+        ),
+        "Hi, you => Hello\nHow many? -> 42\n",
+        "| message | reply |\n|---|:-:|\n| Hi, you | Hello |\n| How many? | 42 |\n",
+        "# Mine, from Monday\nHi, you;Hello\n# Sums; more to come\nHow many?;42\n",
+        "User says;Expected response (short)\n\x1b[32mHi, you\x1b[0m;Hello\nHow many?;42\n",
+        'instruction,input,output\n"Hi,",you,Hello\nHow many?,,42\n',
     ],
-    ids=range(12),
+    ids=range(18),
 )
 def test_two_columns_are_found_in_any_layout(read, content):
     assert read(content) == PAIRS

@@ -7,10 +7,11 @@ from typing import TypeVar
 
 from training.conversation import Conversation
 from training.readers.conversations import conversations_in, is_export
+from training.readers.encoding import LEGACY
 from training.readers.folders import sources_in
 from training.readers.headlines import has_headline_column, headlines_in
 from training.readers.options import ReadOptions
-from training.readers.source import Source, UnknownFormat
+from training.readers.source import OTHER_KIND, Source, UnknownFormat
 from training.readers.speakers import Speakers
 from training.tally import Tally
 
@@ -78,9 +79,11 @@ def _read_each(
             if not source.is_zip and not source.head:
                 raise UnknownFormat(f"{source} is empty. Check that it was saved.")
             yield from read(source)
+            if not source.is_zip and source.encoding in LEGACY:
+                tally.legacy_files.setdefault(LEGACY[source.encoding], str(source))
         except UnknownFormat as error:
             unknown.append(error)
-            tally.skip("file of another kind", source)
+            tally.skip(OTHER_KIND, source)
     if len(unknown) == len(sources):
         raise unknown[0]
 

@@ -15,13 +15,17 @@ _MORNING = re.compile(
     re.IGNORECASE,
 )
 _DATE = r"(?P<date>\d{1,4}[./\-年] ?\d{1,2}[./\-月] ?\d{1,4})"
+_DAY_AND_MONTH = r"(?P<date>\d{1,2}[./]\d{1,2})"
 _TIME = r"(?P<hour>\d{1,2})(?:[:.]| ?h ?)(?P<minute>\d\d)(?:[:.](?P<second>\d\d))?"
 # Around the time there may be a word for "at", "year" or the part of the day.
-DATE_THEN_TIME = rf"{_DATE}(?P<before>[^\d:\n]{{1,14}}){_TIME}(?P<after>[^\d:\]\n]{{0,16}}?)"
+_THEN_TIME = rf"(?P<before>[^\d:\n]{{1,14}}){_TIME}(?P<after>[^\d:\]\n]{{0,16}}?)"
+DATE_THEN_TIME = _DATE + _THEN_TIME
+DAY_THEN_TIME = _DAY_AND_MONTH + _THEN_TIME
 TIME_THEN_DATE = rf"(?P<before>[^\d:\s\[]{{0,3}} ?){_TIME}(?P<after>[^\d:\n]{{1,10}}){_DATE}"
 
 _ORDERS = ((2, 1, 0), (2, 0, 1), (0, 1, 2))  # where the year, month and day stand
 _UNKNOWN_DAYS = 2
+_LEAP_YEAR = 2000  # for a date that has no year
 
 
 class Clock:
@@ -44,7 +48,7 @@ class Clock:
         return minutes * 60.0 + int(stamp["second"] or 0)
 
     def _advance(self, text: str) -> None:
-        days = _readings([int(number) for number in re.findall(r"\d+", text)])
+        days = _readings([*map(int, re.findall(r"\d+", text)), _LEAP_YEAR])
         shared = {order: day for order, day in days.items() if order in self._days}
         gaps = (abs(day - self._days[order]) for order, day in shared.items())
         self._day += min(gaps, default=_UNKNOWN_DAYS)

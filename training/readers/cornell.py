@@ -76,8 +76,7 @@ def _conversations(
         tally.read["conversations"] += 1
         unused.difference_update(ids)
         said = [lines.get(id, ("", "")) for id in ids]
-        wanted = [index for index, (name, _) in enumerate(said) if speakers.is_wanted(name)]
-        targets = None if len(wanted) == len(said) else [index for index in wanted if index]
+        targets = [i for i, (name, _) in enumerate(said) if speakers.is_wanted(name) and i]
         yield from from_turns([text for _, text in said], place, tally, targets)
     if unused:
         tally.skip("line in no conversation", count=len(unused))

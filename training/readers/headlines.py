@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from training.readers import rows
+from training.readers.columns import column_name
 from training.readers.json_stream import json_records
 from training.readers.records import is_json
 from training.readers.source import Place, Source, UnknownFormat
@@ -30,7 +31,7 @@ def headlines_in(source: Source, tally: Tally, column: str | None) -> Iterator[s
 
 
 def _names(column: str | None) -> tuple[str, ...]:
-    return (rows.column_name(column),) if column else _NAMES
+    return (column_name(column),) if column else _NAMES
 
 
 def _header(source: Source, column: str | None) -> rows.Header | None:
@@ -71,7 +72,7 @@ def _first_row_of_table(source: Source) -> rows.Row | None:
             for number, cells in sample
             if sum(map(bool, cells)) > 1 and (separator == "\t" or not cells[1].startswith(" "))
         ]
-        if separator != rows.SPACES and len(split) >= max(2, 0.75 * len(sample)):
+        if separator not in (rows.SPACES, rows.ARROWS) and len(split) >= max(2, 0.75 * len(sample)):
             return split[0]
     return None
 
@@ -80,7 +81,7 @@ def _json_entries(source: Source, column: str | None) -> Iterator[tuple[int, str
     names = _names(column) if column else (*_NAMES, "text")
     for index, (place, record) in enumerate(json_records(source)):
         if isinstance(record, dict):
-            fields = {rows.column_name(key): value for key, value in record.items()}
+            fields = {column_name(key): value for key, value in record.items()}
             record = next((fields[name] or "" for name in names if name in fields), None)
         if index == 0 and not isinstance(record, str):
             raise UnknownFormat(f"{place} has no '{names[0]}'. Name the right key with --column.")

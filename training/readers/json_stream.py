@@ -1,4 +1,7 @@
-"""Walks a JSON document of any size, decoding one small value at a time."""
+"""Walks a JSON document of any size, decoding one small value at a time.
+
+ijson would do the walking, but it can't name the line of a fault or limit the size of a record.
+"""
 
 import json
 from collections.abc import Iterator
@@ -167,15 +170,17 @@ def json_records(source: Source) -> Iterator[tuple[Place, Any]]:
                     yield stream.place, stream.value()
         return
     for number, line in source.lines():
-        if line := line[skip_filler(line, 0) :].rstrip().rstrip(","):
-            place = Place(source, number)
+        place, line, end = Place(source, number), line.rstrip().rstrip(","), 0
+        while (at := skip_filler(line, end)) < len(line):  # joined files may share a line
             try:
-                record = _DECODER.decode(line)
+                record, end = _DECODER.raw_decode(line, at)
             except RecursionError:
                 raise too_deep(place) from None
             except ValueError:
                 record = None
-            if isinstance(record, dict | list) and is_too_deep(record, line):
+            if not isinstance(record, dict | list):
+                end = len(line)
+            elif is_too_deep(record, line[at:end]):
                 raise too_deep(place)
             yield place, record
 

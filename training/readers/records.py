@@ -7,8 +7,8 @@ from typing import Any
 
 from core.errors import ChinwagError
 from training.conversation import Conversation
+from training.readers.columns import pair_columns
 from training.readers.json_stream import json_records
-from training.readers.pair_tables import MESSAGE_NAMES, REPLY_NAMES
 from training.readers.source import Place, Source, UnknownFormat
 from training.tally import Tally
 from training.turns import split_at_blanks, tidy
@@ -17,7 +17,17 @@ _JSON_START = re.compile(
     r"""(?:\[\s*+)*+\{\s*(?:["'“}]|\w+\s*:)"""  # an object, even one that will prove invalid
     r"""|(?:\[\s*+)++(?:"(?:[^"\\\n]|\\.)*+"\s*[,\]]|\]|$)"""  # a list of turns
 )
-_TURNS_KEYS = ("turns", "conversations", "conversation", "messages", "dialog", "dialogue", "data")
+_TURNS_KEYS = (
+    "turns",
+    "conversations",
+    "conversation",
+    "messages",
+    "dialog",
+    "dialogue",
+    "data",
+    "pairs",
+)
+_TEXT_KEYS = ("content", "value", "text", "message", "utterance")
 _UNSPOKEN_ROLES = ("system", "developer", "tool", "function", "function_call", "observation")
 _GIVE_UP_AFTER = 100  # records, if none of them is a conversation
 
@@ -86,21 +96,16 @@ def _turn_lists(record: Any) -> Iterator[tuple[list[Any], Any]]:
         if key := next((key for key in _TURNS_KEYS if isinstance(fields.get(key), list)), None):
             for turns, _ in _turn_lists(fields[key]):
                 yield turns, fields.get("targets")
-        elif pair := _named_pair(fields):
-            yield pair, None
-
-
-def _named_pair(fields: dict[str, Any]) -> list[Any]:
-    pair = [
-        fields[name]
-        for names in (MESSAGE_NAMES, REPLY_NAMES)
-        for name in [name for name in names if name in fields][:1]
-    ]
-    return pair if len(pair) == 2 else []
+        elif columns := pair_columns(tuple(record)):
+            values = list(record.values())
+            message, reply = [values[index] for index in columns[0]], values[columns[1]]
+            is_choice = isinstance(reply, list) and all(isinstance(it, str) for it in reply)
+            for each in reply if is_choice else [reply]:
+                yield [message, _text(each)], None
 
 
 def _is_turn(value: Any) -> bool:
-    return isinstance(value, str) or (isinstance(value, dict) and _role(value) is not None)
+    return isinstance(value, str) or (_role(value) is not None and not pair_columns(tuple(value)))
 
 
 def _role(turn: Any) -> str | None:
@@ -126,7 +131,7 @@ def _text(content: Any) -> str:
     if isinstance(content, str):
         return tidy(content)
     if isinstance(content, dict):
-        return _text(content.get("content", content.get("value", content.get("text"))))
+        return _text(next((content[key] for key in _TEXT_KEYS if key in content), None))
     if isinstance(content, list):  # parts, some of which are pictures
         return tidy(" ".join(map(_text, content)))
     return "" if content is None else str(content)

@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
-from xml.etree.ElementTree import ParseError
 
-from core.errors import ChinwagError
-from training.readers.source import MAX_LINE, Place, Source, UnknownFormat
+from training.readers.columns import column_name
+from training.readers.source import MAX_LINE, Place, Source
+from training.readers.workbooks import sheet_rows
 from training.tally import Tally
 
 Row = tuple[int, list[str]]  # a line number and its cells
 
 TOO_WIDE = "row with too many columns"
 SPACES = "  "  # a run of them, where a web page swallowed the tab
-SEPARATORS = ("\t", SPACES, ";", ",", "|")
+ARROWS = "=>"  # as in /teach, or the like
 _RUN_OF_SPACES = re.compile(r"[ \xa0]{2,}|[\u2003\u3000]")
+_ARROW = re.compile(r"\s*(?:=>|→)\s*| -{1,2}> ")
 _LONG_RUN = re.compile(r"\s{3,}|\t")
 _MAX_ROW_LINES = 500
 _HEADER_WITHIN = 10  # rows that are not blank
@@ -31,7 +32,7 @@ class Header(NamedTuple):
 
 
 def read_rows(source: Source, separator: str) -> Iterator[Row]:
-    return _sheet_rows(source) if source.is_zip else _text_rows(source.lines(), separator)
+    return sheet_rows(source) if source.is_zip else _text_rows(source.lines(), separator)
 
 
 def sample_rows(source: Source, separator: str, count: int = 200) -> list[Row]:
@@ -43,8 +44,8 @@ def sample_rows(source: Source, separator: str, count: int = 200) -> list[Row]:
 def separators_in(source: Source) -> list[str]:
     if source.is_zip:
         return ["\t"]
-    has_spaces = _RUN_OF_SPACES.search(source.head)
-    return [s for s in SEPARATORS if (has_spaces if s == SPACES else s in source.head)]
+    typed = {SPACES: _RUN_OF_SPACES.search(source.head), ARROWS: _ARROW.search(source.head)}
+    return [s for s in ("\t", SPACES, ARROWS, ";", ",", "|") if typed.get(s, s in source.head)]
 
 
 def usual_width(rows: list[Row]) -> tuple[int, float]:
@@ -58,10 +59,6 @@ def _split_at_spaces(line: str) -> list[str]:
     """Beside a longer run, two spaces are only the end of a sentence."""
     cells = _LONG_RUN.split(line.strip())
     return cells if len(cells) > 1 else _RUN_OF_SPACES.split(cells[0])
-
-
-def column_name(cell: str) -> str:
-    return " ".join(cell.casefold().replace("_", " ").split()).strip("\ufeff#*:： ")
 
 
 def find_header(source: Source, is_header: Callable[[list[str]], bool]) -> Header | None:
@@ -121,6 +118,9 @@ def _text_rows(lines: Iterable[tuple[int, str]], separator: str) -> Iterator[Row
         if separator == SPACES or (separator == "\t" and "\t" not in line and line[0] != '"'):
             yield number, _split_at_spaces(line)
             continue
+        if separator == ARROWS:
+            yield number, _ARROW.split(line.strip())
+            continue
         cells = line.rstrip("\n").split(separator)
         if '"' in line:
             reader = csv.reader(
@@ -143,21 +143,3 @@ def _swallows_rows(cells: list[str], separator: str) -> bool:
     return separator == "\t" and any(
         "\t" in cell and ("\n" in cell or len(cells) == 1) for cell in cells
     )
-
-
-def _sheet_rows(source: Source) -> Iterator[Row]:
-    from openpyxl import load_workbook
-    from openpyxl.utils.escape import unescape
-
-    with source.open_bytes() as file:
-        try:
-            workbook = load_workbook(file, read_only=True, data_only=True)
-        except (KeyError, OSError, ValueError, ParseError) as error:
-            raise UnknownFormat(f"{source} is not a spreadsheet. Save it as .xlsx.") from error
-        try:
-            for sheet in workbook.worksheets:
-                sheet.reset_dimensions()
-                for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
-                    yield number, ["" if cell is None else unescape(str(cell)) for cell in row]
-        except ParseError as error:
-            raise ChinwagError(f"{source} is damaged. Save it again.") from error

@@ -11,16 +11,14 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, NamedTuple, cast
 
-from charset_normalizer import from_bytes
-
 from core.errors import ChinwagError
+from training.readers.encoding import LEGACY, likely_encodings
 
 MAX_LINE = 1_000_000  # characters in a line, a row or one JSON record
+OTHER_KIND = "file of another kind"
 _BLOCK = 1 << 16
-_SAMPLE_LINES = 100
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1a]")
 _FILLER = re.compile(r"(?:[\s\ufeff]++|(?://|```).*+)*+")  # with comments and code fences
-_MAY_CONTINUE_A_CHARACTER = bytes(range(0x30, 0x100))
 
 
 class UnknownFormat(ChinwagError):
@@ -36,17 +34,18 @@ class Place(NamedTuple):
 
 
 class Source:
-    def __init__(self, path: Path | zipfile.Path) -> None:
+    def __init__(self, path: Path | zipfile.Path, sheet: str | None = None) -> None:
         self.path = path
+        self.sheet = sheet  # each sheet of a workbook is a source of its own
         self.folder = cast(Path | zipfile.Path, path.parent)
 
     def __str__(self) -> str:
-        return str(self.path)
+        return shown(self.path) + (f", sheet {shown(self.sheet)}" if self.sheet else "")
 
     @contextmanager
     def open_bytes(self) -> Iterator[IO[bytes]]:
         try:
-            with self.path.open("rb") as file:
+            with self._open() as file:
                 is_gzipped = file.read(2) == b"\x1f\x8b"
                 file.seek(0)
                 yield (
@@ -65,8 +64,8 @@ class Source:
                 yield text
         except UnicodeDecodeError as error:
             raise ChinwagError(
-                f"{self._first_undecodable()}: this is not {error.encoding} like the lines "
-                "before it. Save the whole file as UTF-8."
+                f"{self._first_undecodable()}: this is not {error.encoding} like the other "
+                "lines. Save the whole file as UTF-8."
             ) from error
 
     def lines(self) -> Iterator[tuple[int, str]]:
@@ -89,6 +88,8 @@ class Source:
             text = file.read(_BLOCK)
         if len(_CONTROL.findall(text)) > 2 + len(text) / 20:
             raise self._not_text()
+        if text.startswith(("{\\rtf", "%PDF-")):
+            raise UnknownFormat(f"{self} is a formatted document. Save it as plain text.")
         return text[skip_filler(text, 0) :]
 
     @cached_property
@@ -99,19 +100,27 @@ class Source:
     @cached_property
     def encoding(self) -> str:
         with self.open_bytes() as file:
-            sample, candidates = _sample(file)
-        match = min(
-            from_bytes(sample, cp_isolation=candidates, threshold=10),
-            # Valid UTF-8 is never an accident, however much a chat's emoji look like noise.
-            key=lambda match: (match.encoding != "utf_8", match.chaos, match.encoding != "cp1252"),
-            default=None,
-        )
-        if match is None:
+            encodings = likely_encodings(file)
+        if not encodings:
             raise self._not_text()
-        return "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+        if len(encodings) > 1:
+            names = " or ".join(LEGACY[encoding] for encoding in encodings)
+            raise ChinwagError(
+                f"{self} could be in {names}, and has too little text to tell. Save it as UTF-8."
+            )
+        return encodings[0]
+
+    def _open(self) -> IO[bytes]:
+        try:
+            return self.path.open("rb")
+        except RuntimeError as error:  # how zipfile refuses a password, or a rare compression
+            raise ChinwagError(f"{self} can't be read inside its archive. Unpack it.") from error
 
     def _not_text(self) -> UnknownFormat:
-        return UnknownFormat(f"{self} is not a text file. Save it as UTF-8 text or as .xlsx.")
+        return UnknownFormat(
+            f"{self} is not a text file in UTF-8, UTF-16, {', '.join(LEGACY.values())}. "
+            "Save it as UTF-8 text or as .xlsx."
+        )
 
     def _first_undecodable(self) -> Place:
         with self.open_text(errors="replace") as file:
@@ -119,24 +128,10 @@ class Source:
             return Place(self, next((number for number, line in lines if "\ufffd" in line), 1))
 
 
+def shown(name: object) -> str:
+    """A name from an archive or a workbook may hold codes that a terminal would obey."""
+    return "".join(character if character.isprintable() else "?" for character in str(name))
+
+
 def skip_filler(text: str, position: int) -> int:
     return cast(re.Match[str], _FILLER.match(text, position)).end()
-
-
-def _sample(file: IO[bytes]) -> tuple[bytes, list[str]]:
-    """Whole characters from the lines that are not plain ASCII, and their likely encodings."""
-    block = file.read(_BLOCK)
-    if block[:2] in (b"\xff\xfe", b"\xfe\xff") or block.count(0) > 0.6 * block.count(b"\n"):
-        # Line ends have a zero byte in UTF-16, and a character ends at the pair that holds one.
-        end = (block.rfind(0) | 1) + 1 if file.read(1) else None
-        return block[: end or None], ["utf_16", "utf_16_le", "utf_16_be"]
-    lines: list[bytes] = []
-    while block and len(lines) < _SAMPLE_LINES and sum(map(len, lines)) < _BLOCK:
-        following = file.read(_BLOCK)
-        whole = block.rstrip(_MAY_CONTINUE_A_CHARACTER) if following else block
-        if len(block) - len(whole) > MAX_LINE * 4:
-            break
-        if not whole.isascii():
-            lines += [line for line in whole.splitlines() if not line.isascii()]
-        block = block[len(whole) :] + following
-    return b"\n".join(lines[:_SAMPLE_LINES]), ["utf_8", "gb18030", "cp1252", "cp1251"]
