@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.optim import Optimizer
+
+from core.errors import ChinwagError
 
 
 @dataclass(frozen=True)
@@ -35,19 +37,28 @@ class Checkpoint:
         }
         partial = self.path.with_suffix(".partial")
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        save_file(
-            tensors, partial, {"fingerprint": self.fingerprint, "history": json.dumps(history)}
-        )
-        partial.replace(self.path)
+        metadata = {"fingerprint": self.fingerprint, "history": json.dumps(history)}
+        try:
+            save_file(tensors, partial, metadata)
+            partial.replace(self.path)
+        except SafetensorError as error:
+            raise ChinwagError(
+                f"Can't save a checkpoint in {self.path.parent} ({error}). "
+                "Make room, and run the same command to go on."
+            ) from error
+        finally:
+            partial.unlink(missing_ok=True)
 
     def restore(
         self, network: nn.Module, optimisers: Sequence[Optimizer]
     ) -> tuple[dict[str, Tensor], dict[str, Any]] | None:
         """Load the state in place and return the best weights and history, if there are any."""
-        if not self.path.exists():
+        try:
+            opened = safe_open(self.path, "pt")
+        except (FileNotFoundError, SafetensorError):  # one cut short by a power cut is no use
             return None
         groups: dict[str, dict[str, Tensor]] = {}
-        with safe_open(self.path, "pt") as file:
+        with opened as file:
             metadata = file.metadata()
             if metadata["fingerprint"] != self.fingerprint:
                 return None

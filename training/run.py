@@ -9,10 +9,11 @@ from core.generation.loading import load_model
 from core.generation.options import Decoding
 from core.generation.replier import Replier
 from core.generation.seen import write_seen
-from core.model_folder import REPORT, ModelInfo, check_replaceable, staged, write_info
+from core.model_folder import REPORT, ModelInfo, staged, write_info
 from training.checkpoint import Checkpoint
 from training.conversation import Conversation
 from training.corpus import Corpus, Item
+from training.destination import check_destination, checkpoint_path
 from training.evaluate import evaluate_chat, evaluate_writer, exchanges
 from training.machine import prepare_process
 from training.report import chat_showcase, write_report, writer_showcase
@@ -32,19 +33,18 @@ def train_model(
     held_out: Iterable[Item] | None = None,
 ) -> ModelInfo:
     """Run again after an interruption, with the same data and options, it goes on where it was."""
-    check_replaceable(out)
     out = out.resolve()
-    out.parent.mkdir(parents=True, exist_ok=True)
     device = resolve_device(options.device)
     prepare_process()
     setup = set_up(corpus, options, held_out)
+    check_destination(out, setup.parameters)
     identity = (
         corpus.fingerprint,
         setup.plan,
         setup.network.shape,
         setup.base and setup.base.info.version,
     )
-    checkpoint = Checkpoint(out.with_name(f".{out.name}.checkpoint"), repr(identity))
+    checkpoint = Checkpoint(checkpoint_path(out), repr(identity))
     history = fit(
         setup.network.to(device), setup.training, setup.validation, setup.plan, checkpoint, on_step
     )
@@ -57,7 +57,7 @@ def publish(out: Path, setup: Setup, history: History, corpus: Corpus) -> ModelI
     """Write the folder, and score the model as it will be served from there."""
     network = setup.network.cpu()
     facts = {
-        "parameters": sum(parameter.numel() for parameter in network.parameters()),
+        "parameters": setup.parameters,
         "examples": corpus.examples,
         "steps": history.steps,
         "tokens": history.tokens,

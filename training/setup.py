@@ -50,6 +50,10 @@ class Setup:
     shown: list[Item]  # what the report shows: held-out items, or training items if there are none
     plan: Plan
 
+    @property
+    def parameters(self) -> int:
+        return sum(parameter.numel() for parameter in self.network.parameters())
+
 
 def set_up(corpus: Corpus, options: Options, held_out: Iterable[Item] | None = None) -> Setup:
     """Without `held_out`, the corpus gives up a share of itself for validation."""

@@ -45,9 +45,10 @@ def train(
 ) -> None:
     """Train a model. Run the same command again to resume an interrupted run."""
     from chinwag.settings import load_settings
-    from core.model_folder import REPORT, check_replaceable, read_model
+    from core.model_folder import REPORT, read_model
     from core.starters import starter_for
     from training.corpus import read_corpus
+    from training.destination import check_destination
     from training.readers import Tally
 
     if not minutes > 0:
@@ -60,13 +61,11 @@ def train(
         raise ChinwagError(f"For a {kind} model, --attention is {own} or none.")
     if teacher_forcing < 1 and kind != "chat":
         raise ChinwagError("--teacher-forcing is for chat models only. Leave it out.")
-    check_replaceable(out)
+    check_destination(out)
     parent = read_model(Path(base), kind).folder if base and base != "starter" else None
 
-    tally = Tally()
-    with closing(
-        read_corpus(kind, files, tally, data.read_options(speaker, chat, column, allow_discord))
-    ) as corpus:
+    tally, reading = Tally(), data.read_options(speaker, chat, column, allow_discord)
+    with closing(read_corpus(kind, files, tally, reading)) as corpus:
         for line in tally.lines():
             typer.echo(line, err=True)
         if not corpus.examples:
@@ -93,6 +92,7 @@ def train(
             raise
 
     score = info.scores.get("bits_per_byte")
-    result = f"{score:.2f} bits per byte on held-out data" if score else "learned by heart"
+    result = f"{score:.2f} bits per byte on held-out data" if score else "too little data to score"
     command = {"chat": "chat", "headline": "headline", "text": "write"}[kind]
-    print(f"Wrote {out}: {result}. See {out / REPORT}, or try: chinwag {command} --model {out}")
+    typed = f'"{out}"' if " " in str(out) else out
+    print(f"Wrote {out}: {result}. See {out / REPORT}, or try: chinwag {command} --model {typed}")

@@ -2,6 +2,7 @@ import json
 import random
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -112,6 +113,13 @@ def test_an_interrupted_run_resumes_but_not_with_other_data(cause, every, tmp_pa
     assert len(fresh) == 12 and resumed[0][1] < fresh[0][1] - 1
 
 
+def test_a_damaged_checkpoint_starts_the_run_afresh(tmp_path):
+    setup, checkpoint = small_setup(steps=2), Checkpoint(tmp_path / "c", "same")
+    checkpoint.save(setup.network, [], {}, {"steps": 100})
+    checkpoint.path.write_bytes(checkpoint.path.read_bytes()[:-100])
+    assert fit(setup.network, setup.training, None, setup.plan, checkpoint).steps == 2
+
+
 def test_a_plan_without_minutes_repeats_exactly():
     def weights():
         setup = small_setup(steps=5, dropout=0.1)
@@ -165,6 +173,7 @@ def test_copies_of_a_conversation_fall_on_one_side_of_the_split():
     [
         (["--out", "."], "something other than a model"),
         (["--out", "pairs.tsv"], "something other than a model"),
+        (["--out", "pairs.tsv/m"], "Can't write pairs.tsv"),
         (["--out", "m", "--minutes", 0], "more than 0"),
         (["--out", "m", "--from", "nowhere"], "not a model folder"),
         (["--out", "m", "--from", "starter", "--vocabulary", "word"], "keeps that model's"),
@@ -175,7 +184,20 @@ def test_mistakes_are_named_and_nothing_is_lost(cli, arguments, cause):
     write_pairs(tiny.PAIRS)
     outcome = cli("train", "chat", "pairs.tsv", *arguments)
     assert outcome.exit_code == 1 and cause in outcome.stderr
-    assert Path("pairs.tsv").is_file()
+    assert "Read " not in outcome.stderr and Path("pairs.tsv").is_file()
+
+
+def test_the_working_folder_is_not_replaced(cli, monkeypatch, tmp_path):
+    (tmp_path / "empty").mkdir()
+    monkeypatch.chdir("empty")
+    assert "folder inside it" in cli("train", "chat", TWENTY_PAIRS, "--out", ".").stderr
+
+
+def test_a_full_disk_is_found_before_the_first_step(cli, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=10**6))
+    outcome = cli("train", "chat", TWENTY_PAIRS, "--out", "new/model")
+    assert "has 1 MB free" in outcome.stderr and "loss" not in outcome.stderr
+    assert not Path("new").exists()
 
 
 def test_eval_tells_known_pairs_from_mismatched_ones(cli, chat_model):
