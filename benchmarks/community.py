@@ -5,9 +5,10 @@ import itertools
 import os
 import random
 import tempfile
-from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
@@ -15,6 +16,7 @@ import numpy as np
 
 from bots.text import split_command
 from chinwag.retraining.job import Result, run_job
+from chinwag.retraining.order import carry_out
 from chinwag.settings import Settings
 from chinwag.wiring import open_engine
 from core.chat.engine import Engine
@@ -25,7 +27,6 @@ from core.store.chats import ChatSettings
 from training.conversation import Conversation
 from training.evaluate import Exchange, chat_bits_per_byte, default_replies, exchanges
 from training.learning.gate import load_replier
-from training.learning.retrain import Order, Outcome, retrain
 
 MEMBERS = [f"member{number}" for number in range(12)]
 WEEK = timedelta(days=7)
@@ -88,13 +89,10 @@ class Group:
 
     async def retrain(self, *, force: bool = False) -> Result:
         """The worker's own job, but on a thread, so that a control can switch a defence off."""
-
-        async def on_a_thread(order: Order, _: Callable[[float], None]) -> Outcome:
-            return await asyncio.to_thread(retrain, order)
-
         jobs = self.store.jobs
         job = await jobs.claim(await jobs.queue(self.chat, "operator", force=force))
         assert job
+        on_a_thread = partial(asyncio.to_thread, carry_out)
         with patch("chinwag.retraining.job.retrain_in_child", on_a_thread):
             return await run_job(self.store, self.settings, job)
 

@@ -7,10 +7,9 @@ from contextlib import closing
 from bots.terminal import typed_lines
 from chinwag.settings import Settings
 from chinwag.storage import open_store
-from core.chat.guard import Guard, printable
+from core.chat.guard import printable
 from core.chat.replying import Picked, language_sample, model_reply, set_reply
 from core.chat.rulebook import Rulebook, Rulebooks
-from core.chat.taught import TaughtReplies
 from core.errors import ChinwagError
 from core.events import TERMINAL
 from core.generation.generator import Generator
@@ -61,7 +60,7 @@ async def answer_lines(settings: Settings) -> None:
 async def _terminal_rules(settings: Settings) -> Rulebook:
     """What was taught and blocked in `chinwag chat`. No database is made just to find nothing."""
     if settings.database_url is None and not (settings.home / SQLITE_FILE).exists():
-        return Rulebook(TaughtReplies(), Guard())
+        return Rulebook()
     async with open_store(settings) as store:
         return await Rulebooks(store.rules).of(TERMINAL)
 

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import signal
+import sys
 from collections.abc import Collection
 from functools import partial
 
@@ -41,6 +42,8 @@ def make_adapters(settings: Settings, engine: Engine, parts: Collection[str]) ->
     """Each library takes tens of megabytes, so it is imported only if it will be used."""
     adapters: list[Adapter] = []
     if "telegram" in parts and settings.telegram:
+        # httpx, which the library imports, would bring its own command line, rich and pygments.
+        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
         from bots.telegram.adapter import TelegramAdapter
 
         adapters.append(TelegramAdapter(engine, settings.telegram))

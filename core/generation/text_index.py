@@ -19,7 +19,8 @@ class TextIndex:
 
     def __init__(self, texts: Sequence[str]) -> None:
         self._size = len(texts)
-        features, self._postings = _features(texts)
+        features, postings = _features(texts)
+        self._postings = postings.astype(np.min_scalar_type(self._size))
         self._starts = np.flatnonzero(np.r_[True, features[1:] != features[:-1], True])
         self._features = features[self._starts[:-1]] if len(features) else features
         counts = np.diff(self._starts)[: len(self._features)]

@@ -102,8 +102,7 @@ Index(
     "messages_by_teacher",
     messages.c.taught_in,
     messages.c.taught_by,
-    sqlite_where=messages.c.taught_in.is_not(None),
-    postgresql_where=messages.c.taught_in.is_not(None),
+    sqlite_where=messages.c.taught_in.is_not(None),  # naming PostgreSQL would import its dialect
 )
 IS_TALK = or_(*(messages.c.command == command for command in TALK))
 

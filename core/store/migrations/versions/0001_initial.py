@@ -106,7 +106,6 @@ def upgrade() -> None:
         "messages",
         ["taught_in", "taught_by"],
         sqlite_where=sa.text("taught_in IS NOT NULL"),
-        postgresql_where=sa.text("taught_in IS NOT NULL"),
     )
     op.create_index("messages_by_thread", "messages", ["chat", "is_bot", "thread_id", "id"])
     op.create_table(
