@@ -32,14 +32,14 @@ def export_graphs(shape: Shape, folder: Path) -> None:
 def _examples(shape: Shape) -> dict[str, list[Example]]:
     def example(*sizes: int | str, dtype: torch.dtype = torch.float32) -> Example:
         varying = {axis: size for axis, size in enumerate(sizes) if isinstance(size, str)}
-        lengths = {"rows": 3, "source": 5, "keep": 7}
+        lengths = {"rows": 3, "source": 5}
         fixed = [lengths[size] if isinstance(size, str) else size for size in sizes]
         return torch.ones(fixed, dtype=dtype), varying
 
     def tokens(*sizes: str) -> Example:
         return example(*sizes, dtype=torch.int64)
 
-    step = [tokens("rows"), tokens("rows"), tokens("keep")]
+    step = [tokens("rows")]
     if not isinstance(shape, Seq2SeqShape):
         return {"step": step + [example("rows", *sizes) for sizes in shape.state_sizes]}
     state = [

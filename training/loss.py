@@ -63,11 +63,9 @@ def _mix_in_own_guesses(
     mixed = inputs.clone()
     for position in range(1, inputs.shape[1]):
         tokens = mixed[:, position - 1]
-        _, guesses, hidden, *_ = network.step(
-            tokens, tokens, tokens[:1], hidden, visible, attended, keys, values
-        )
+        log_probs, hidden, *_ = network.step(tokens, hidden, visible, attended, keys, values)
         is_forced = torch.rand(len(tokens), device=tokens.device) < teacher_forcing
-        mixed[:, position] = inputs[:, position].where(is_forced, guesses[:, 0])
+        mixed[:, position] = inputs[:, position].where(is_forced, log_probs.argmax(dim=1))
     return mixed
 
 

@@ -7,10 +7,9 @@ together share each step, most of whose cost is the same for any number of rows.
 
 from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from core.generation.options import Decoding
 from core.generation.runtime import Cursor, Floats
@@ -18,11 +17,11 @@ from core.generation.sampling import beam, sample
 from core.source import Ints, pad
 from core.vocabulary import END, FIRST_BYTE, FIRST_PIECE, START, Vocabulary
 
-SPARE_OPTIONS = 4  # fetched beyond top-k, to stand in for banned ones
 CERTAIN = np.log(0.9)
+BANNED = -np.inf
 
-# Given the tokens so far (B, T), and the next ones' ids and log-probabilities (B, K): which to ban.
-Rule = Callable[[Ints, Ints, Floats], NDArray[np.bool_]]
+# Given the tokens so far (B, T), it bans some of the next ones' log-probabilities (B, V) in place.
+Rule = Callable[[Ints, Floats], None]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,21 +36,9 @@ class Hypothesis:
         return self.tokens[-1] == END
 
 
-class Ask(NamedTuple):
-    rows: Ints  # of the cursor, to go on from
-    tokens: Ints
-    targets: Ints
-    keep: int  # as in `Cursor.step`
-
-
-class Answer(NamedTuple):
-    cursor: Cursor
-    first: int  # the strand's rows lie in the cursor from here on
-    log_probs: Floats
-    tokens: Ints
-
-
-Strand = Generator[Ask, Answer, list[Hypothesis]]
+# A strand yields the cursor's rows to go on from, and the token that each reads. It is sent the new
+# cursor, where its own rows begin in that, and their log-probabilities (B, V) for the next token.
+Strand = Generator[tuple[Ints, Ints], tuple[Cursor, int, Floats], list[Hypothesis]]
 
 
 def decode(cursor: Cursor, *strands: Strand) -> list[list[Hypothesis]]:
@@ -67,13 +54,11 @@ def decode(cursor: Cursor, *strands: Strand) -> list[list[Hypothesis]]:
                 found[strand] = end.value
         if not asks:
             return [found[strand] for strand in strands]
-        *arrays, keeps = zip(*asks.values(), strict=True)
-        rows, tokens, targets = map(np.concatenate, arrays)
-        cursor, log_probs, ids = cursor.step(rows, tokens, targets, max(keeps))
+        cursor, log_probs = cursor.step(*map(np.concatenate, zip(*asks.values(), strict=True)))
         answers, first = {}, 0
-        for strand, ask in asks.items():
-            own = slice(first, first + len(ask.rows))
-            answers[strand], first = Answer(cursor, first, log_probs[own], ids[own]), own.stop
+        for strand, (rows, _) in asks.items():
+            answers[strand] = cursor, first, log_probs[first : first + len(rows)]
+            first += len(rows)
 
 
 def search(
@@ -81,7 +66,6 @@ def search(
     last_tokens: Ints,
     decoding: Decoding,
     rng: np.random.Generator,
-    vocabulary: Vocabulary,
     max_tokens: int,
     rule: Rule,
     lag: float | None = None,
@@ -91,29 +75,21 @@ def search(
     A sample that falls `lag` nats behind the mean of its group is given up.
     """
     is_sampled = decoding.strategy == "sample" and decoding.temperature > 0
-    keep = min(len(vocabulary), decoding.top_k + SPARE_OPTIONS)
     width = decoding.candidates if is_sampled or decoding.strategy == "beam" else 1
     rows, copies = groups, np.full_like(groups, width)
     history = np.empty((len(groups), 0), np.int64)
     log_probs = np.zeros(len(groups), np.float32)
-    ends = np.full(len(groups) * width, END)
     hypotheses = []
 
     while len(rows):
-        # END is the target, so that it always has a column, and a rule can make a row stop.
-        cursor, first, options, tokens = yield Ask(rows, last_tokens, ends[: len(rows)], keep)
-        is_banned = rule(history, tokens, options)
-        is_banned[:, :-1] |= tokens[:, :-1] < FIRST_BYTE
-        options[is_banned] = -np.inf
-        best = np.arange(len(rows))[:, None], (-options).argsort()[:, : decoding.top_k]
-        options, tokens = options[best], tokens[best]
-
+        cursor, first, options = yield rows, last_tokens
+        options[:, :END] = options[:, END + 1 : FIRST_BYTE] = BANNED
+        rule(history, options)
         if is_sampled:
-            rows, columns, copies = sample(options, copies, decoding, rng)
+            rows, last_tokens, copies = sample(options, copies, decoding, rng)
         else:
-            rows, columns, copies = beam(options, copies, log_probs, groups)
-        groups, last_tokens = groups[rows], tokens[rows, columns]
-        log_probs = log_probs[rows] + options[rows, columns]
+            rows, last_tokens, copies = beam(options, copies, log_probs, groups, decoding.top_k)
+        groups, log_probs = groups[rows], log_probs[rows] + options[rows, last_tokens]
         history = np.concatenate([history[rows], last_tokens[:, None]], axis=1)
         rows += first
 
@@ -144,9 +120,8 @@ def dictate(texts: Sequence[tuple[int, list[int]]]) -> Strand:
     rows, log_probs = np.array([texts[index][0] for index in order]), np.zeros(len(texts))
     live, scored = len(texts), {}
     for length in range(1, len(columns)):
-        ask = Ask(rows, columns[length - 1, :live], columns[length, :live], 0)
-        cursor, first, options, _ = yield ask
-        log_probs[:live] += options[:, -1]
+        cursor, first, options = yield rows, columns[length - 1, :live]
+        log_probs[:live] += options[np.arange(live), columns[length, :live]]
         while live and len((text := texts[order[live - 1]])[1]) == length:
             live -= 1
             attention = cursor.attention(first + live)
@@ -164,16 +139,15 @@ def no_repeats(vocabulary: Vocabulary) -> Rule:
     """Ban what would complete an n-gram for the second time, unless the model is sure of it."""
     stem = 11 if vocabulary.is_characters else 2
 
-    def rule(history: Ints, tokens: Ints, log_probs: Floats) -> NDArray[np.bool_]:
-        banned = np.zeros(tokens.shape, bool)
+    def rule(history: Ints, log_probs: Floats) -> None:
         if (starts := history.shape[1] - stem) <= 0:
-            return banned
+            return
         same_stem = history[:, :starts] == history[:, starts, None]
         for offset in range(1, stem):
             same_stem &= history[:, offset : starts + offset] == history[:, starts + offset, None]
         for row, start in zip(*same_stem.nonzero(), strict=True):
-            if (follower := history[row, start + stem]) >= FIRST_PIECE:
-                banned[row] |= (tokens[row] == follower) & (log_probs[row] < CERTAIN)
-        return banned
+            follower = history[row, start + stem]
+            if follower >= FIRST_PIECE and log_probs[row, follower] < CERTAIN:
+                log_probs[row, follower] = BANNED
 
     return rule

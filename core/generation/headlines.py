@@ -5,10 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from core.errors import ChinwagError
-from core.generation.decoding import Rule, no_repeats
+from core.generation.decoding import BANNED, Rule, no_repeats
 from core.generation.options import MAX_HEADLINE_WORDS, MAX_HEADLINES, Decoding
 from core.generation.runtime import Floats
 from core.generation.title_case import SMALL_WORDS, title_case
@@ -124,14 +123,13 @@ def _word_rule(vocabulary: Vocabulary, prompt: str, words: int | None) -> Rule:
     starts_word = vocabulary.starts_word
     needs_space = bool(prompt) and not vocabulary.is_characters and not is_chinese(prompt[-1])
 
-    def rule(history: Ints, tokens: Ints, log_probs: Floats) -> NDArray[np.bool_]:
-        banned = repeats(history, tokens, log_probs)
+    def rule(history: Ints, log_probs: Floats) -> None:
+        repeats(history, log_probs)
         if history.shape[1] == 0:
-            return (tokens == END) | (needs_space & ~starts_word[tokens])
-        if words is not None:
-            added = starts_word[history].sum(axis=1, keepdims=True)
-            banned |= np.where(added < words, tokens == END, starts_word[tokens])
-        return banned
+            log_probs[:, END] = log_probs[:, needs_space & ~starts_word] = BANNED
+        elif words is not None:
+            is_full = starts_word[history].sum(axis=1) >= words
+            log_probs[~is_full, END] = log_probs[is_full[:, None] & starts_word] = BANNED
 
     return rule
 

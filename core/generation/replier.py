@@ -68,14 +68,12 @@ class Replier:
                 unsettled.append(group)
 
         groups = np.array(unsettled, np.int64)
+        starts, rule = np.full_like(groups, START), no_repeats(self.vocabulary)
         hypotheses, _ = decode(
             encoded.cursor,
-            search(
-                groups, np.full_like(groups, START), decoding, rng, self.vocabulary,
-                MAX_REPLY_TOKENS, no_repeats(self.vocabulary), SAMPLE_LAG,
-            ),
+            search(groups, starts, decoding, rng, MAX_REPLY_TOKENS, rule, SAMPLE_LAG),
             weigh(encoded, [it for shortlist in shortlists for it in shortlist.fresh]),
-        )  # fmt: skip
+        )
         generated = self._generated(encoded, hypotheses)
         for group in unsettled:
             shortlists[group].add(it for it in generated if it.group == group)

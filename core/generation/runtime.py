@@ -43,14 +43,8 @@ class Cursor:
         """A copy of what a row has paid to each place (1, S) of the memory, if there is one."""
         return self.state[-1][[row]] if self.memory else None
 
-    def step(
-        self, rows: Ints, tokens: Ints, targets: Ints, keep: int
-    ) -> tuple["Cursor", Floats, Ints]:
-        """Some rows (B,) read a token each. Also returns the log-probabilities and the ids
-        (B, keep + 1) of the likeliest tokens to follow, and last of the targets."""
+    def step(self, rows: Ints, tokens: Ints) -> tuple["Cursor", Floats]:
+        """Some rows (B,) read a token each. Also returns the next's log-probabilities (B, V)."""
         state = [part[rows] for part in self.state]
-        log_probs, ids, *state = self.runtime.run(
-            "step", tokens, targets, np.zeros(keep, np.int64), *state, *self.memory
-        )
-        to_numpy = self.runtime.to_numpy
-        return Cursor(self.runtime, tuple(state), self.memory), to_numpy(log_probs), to_numpy(ids)
+        log_probs, *state = self.runtime.run("step", tokens, *state, *self.memory)
+        return Cursor(self.runtime, tuple(state), self.memory), self.runtime.to_numpy(log_probs)

@@ -13,7 +13,7 @@ FROM_EACH_SOURCE = 5
 SAME_REPLY = 0.8  # the share of words in common that makes one reply a repeat of another
 FAMILIAR = 7.5  # with a written reply as familiar as this, none is generated
 RECALL_LAG = 1.1  # a written reply whose promise is this far behind the best is dropped unread
-CLOSE_CALL = 0.3  # a generated reply needs its prior only if it is within this of the best
+CLOSE_CALL = 0.2  # a generated reply needs its prior only if it is within this of the best
 
 
 class Shortlist:

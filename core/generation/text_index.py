@@ -25,7 +25,7 @@ class TextIndex:
         self._features = features[self._starts[:-1]] if len(features) else features
         counts = np.diff(self._starts)[: len(self._features)]
         squares = np.repeat(self._squared_idf(counts), counts)
-        self._norms = np.sqrt(np.bincount(self._postings, squares, self._size) + 1e-9)
+        self._norms = np.sqrt(np.bincount(self._postings, squares, self._size) + 1e-9, dtype="f")
 
     def similarities(self, query: str) -> Floats:
         """The cosine, from 0 to 1, of each text with the query."""
@@ -34,9 +34,9 @@ class TextIndex:
         last = self._starts[np.searchsorted(self._features, features, "right")]
         squares = self._squared_idf(last - first)
         postings = [self._postings[start:end] for start, end in zip(first, last, strict=True)]
-        texts = np.concatenate([self._postings[:0], *postings])
-        dots = np.bincount(texts, np.repeat(squares, last - first), self._size)
-        return (dots / (self._norms * np.sqrt(squares.sum() + 1e-9))).astype(np.float32)
+        texts = np.concatenate([self._postings[:0], *postings], dtype=np.intp)
+        dots = np.bincount(texts, squares.astype(float).repeat(last - first), self._size)
+        return dots.astype(np.float32) / (self._norms * np.sqrt(squares.sum() + 1e-9))
 
     def _squared_idf(self, counts: NDArray[np.intp]) -> Floats:
         return ((np.log((1 + self._size) / (1 + counts)) + 1) ** 2).astype(np.float32)

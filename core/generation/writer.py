@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from core.errors import ChinwagError
-from core.generation.decoding import Hypothesis, Rule, decode, score, search
+from core.generation.decoding import BANNED, Hypothesis, Rule, decode, score, search
 from core.generation.options import MAX_WRITE_CHARS, Decoding
 from core.generation.runtime import Cursor, Floats, Runtime
 from core.generation.seen import Seen
@@ -39,9 +38,8 @@ class Writer:
         *earlier, last = np.array([START, *self.vocabulary.encode(prompt)])[:, None]
         cursor, row = self._blank(), np.zeros(1, np.int64)
         for token in earlier:
-            cursor, *_ = cursor.step(row, token, token, 0)
-        strand = search(row, last, decoding, rng, self.vocabulary, max_tokens, rule)
-        return decode(cursor, strand)[0]
+            cursor, _ = cursor.step(row, token)
+        return decode(cursor, search(row, last, decoding, rng, max_tokens, rule))[0]
 
     def write(
         self, start: str, chars: int, decoding: Decoding, allow: Callable[[str], bool]
@@ -82,6 +80,6 @@ class Writer:
         raise ChinwagError("Nothing fit to send came of that beginning. Try other words.")
 
 
-def _whole_characters(history: Ints, tokens: Ints, log_probs: Floats) -> NDArray[np.bool_]:
+def _whole_characters(history: Ints, log_probs: Floats) -> None:
     """Running text has no end, and a stray byte past ASCII is no character."""
-    return (tokens == END) | ((tokens >= FIRST_BYTE + 128) & (tokens < FIRST_PIECE))
+    log_probs[:, END] = log_probs[:, FIRST_BYTE + 128 : FIRST_PIECE] = BANNED

@@ -35,15 +35,9 @@ class LanguageModel(nn.Module):
         return self.norm(self.output(self.dropout(states))), weights
 
     def step(
-        self,
-        tokens: Tensor,
-        targets: Tensor,
-        keep: Tensor,
-        hidden: Tensor,
-        cell: Tensor,
-        *past: Tensor,
+        self, tokens: Tensor, hidden: Tensor, cell: Tensor, *past: Tensor
     ) -> tuple[Tensor, ...]:
-        """Read tokens (B,) and predict as `Lexicon.predict` does, for as many as `keep` is long.
+        """Read tokens (B,), and give the log-probabilities (B, V) of those that follow.
 
         The state, which is returned too, starts as zeros. It is hidden and cell (B, H) and, with
         attention, the window's keys (B, W, A), states (B, W, H) and ones where it is filled (B, W).
@@ -56,7 +50,7 @@ class LanguageModel(nn.Module):
             context, _ = self.attention(hidden.unsqueeze(1), keys, values, filled.unsqueeze(1) > 0)
             states = torch.cat([hidden, context.squeeze(1)], dim=-1)
         features = self.norm(self.output(states))
-        return *self.lexicon.predict(features, targets, keep.shape[0]), hidden, cell, *past
+        return self.lexicon.logits(features).log_softmax(dim=-1), hidden, cell, *past
 
 
 def _slide(window: Tensor, newest: Tensor) -> Tensor:

@@ -20,9 +20,3 @@ class Lexicon(nn.Module):
 
     def logits(self, features: Tensor) -> Tensor:
         return linear(features, self.table, self.bias)
-
-    def predict(self, features: Tensor, targets: Tensor, keep: int) -> tuple[Tensor, Tensor]:
-        """Log-probabilities and ids (B, K + 1) of the likeliest tokens, and last of the targets."""
-        log_probs = self.logits(features).log_softmax(dim=-1)  # (B, V)
-        ids = torch.cat([log_probs.topk(keep, sorted=False).indices, targets.unsqueeze(1)], dim=1)
-        return log_probs.gather(1, ids), ids

@@ -111,15 +111,13 @@ class Seq2Seq(nn.Module):
     def step(
         self,
         tokens: Tensor,
-        targets: Tensor,
-        keep: Tensor,
         hidden: Tensor,
         visible: Tensor,
         attended: Tensor,
         keys: Tensor,
         values: Tensor,
     ) -> tuple[Tensor, ...]:
-        """Read tokens (B,) and predict as `Lexicon.predict` does, for as many as `keep` is long.
+        """Read tokens (B,), and give the log-probabilities (B, V) of those that follow.
 
         The state, which is returned too, is hidden (B, L, H), each row's part of the memory
         (B, S), and the attention that it has paid so far (B, S).
@@ -131,8 +129,8 @@ class Seq2Seq(nn.Module):
             states.append(gru_step(layer.gru, features, hidden[:, index]))
             features, weights = layer(features.unsqueeze(0), states[-1].unsqueeze(0), memory)
             features = features.squeeze(0)
-        prediction = self.lexicon.predict(features, targets, keep.shape[0])
-        return *prediction, torch.stack(states, dim=1), visible.clone(), attended + weights[0]
+        log_probs = self.lexicon.logits(features).log_softmax(dim=-1)
+        return log_probs, torch.stack(states, dim=1), visible.clone(), attended + weights[0]
 
 
 def _take(vectors: Tensor, positions: Tensor) -> Tensor:

@@ -118,7 +118,7 @@ def test_strands_that_share_steps_find_what_each_would_alone():
     cursor = replier.encode([["my bike broke"], ["any plans for the weekend?"]]).cursor
     given = [(1, replier.reply_tokens("No.")), (0, replier.reply_tokens("Oh no, " * 12))]
     rule, rng = no_repeats(model.vocabulary), np.random.default_rng(0)
-    sampling = search(np.arange(2), np.full(2, START), Decoding(), rng, model.vocabulary, 30, rule)
+    sampling = search(np.arange(2), np.full(2, START), Decoding(), rng, 30, rule)
 
     scored, found = decode(cursor, dictate(given), sampling)
 
@@ -151,26 +151,40 @@ def test_a_follow_up_is_recalled_only_after_its_question():
     assert replies("Is it far?", "My dog is so ill") == ["Poor dog."]
 
 
-def test_sampling_follows_the_chances_within_top_p():
-    options = np.log([[0.5, 0.3, 0.2]], dtype=np.float32)
-    decoding = Decoding(temperature=1, top_p=0.7)
-    _, columns, copies = sample(options, np.array([8000]), decoding, np.random.default_rng(0))
-    assert columns.tolist() == [0, 1]
-    np.testing.assert_allclose(copies, [5000, 3000], rtol=0.05)
+@pytest.mark.parametrize(
+    ("settings", "weights"),
+    [
+        ({"temperature": 1}, [20, 50, 0, 30]),  # the third is negligible
+        ({"temperature": 1, "top_p": 0.7}, [0, 50, 0, 30]),
+        ({"temperature": 1, "top_k": 1}, [0, 1, 0, 0]),
+        ({"temperature": 0.5}, [4, 25, 0, 9]),
+        ({"temperature": 2, "top_k": 2}, [0, 50**0.5, 0, 30**0.5]),
+        ({"temperature": 1e-12}, [0, 1, 0, 0]),
+    ],
+)
+def test_each_row_is_sampled_by_its_own_chances(settings, weights):
+    row = np.log([0.2, 0.5, 0.001, 0.3], dtype=np.float32)
+    log_probs = np.stack([row, np.full_like(row, -np.inf), row[::-1] - 3])
+    rng = np.random.default_rng(0)
+    rows, tokens, copies = sample(log_probs, np.full(3, 20_000), Decoding(**settings), rng)
+    drawn = np.zeros((3, 4))
+    drawn[rows, tokens] = copies
+    expected = 20_000 * np.array(weights) / sum(weights)
+    np.testing.assert_allclose(drawn, [expected, [0] * 4, expected[::-1]], rtol=0.06)
 
 
 def test_a_beam_keeps_each_groups_best():
     options = np.array([[-1, -2], [-0.1, -9], [-5, -np.inf]], np.float32)
-    rows, columns, _ = beam(options, np.array([1, 1, 2]), np.array([0, -3, 0]), np.array([0, 0, 1]))
-    assert list(zip(rows, columns, strict=True)) == [(0, 0), (0, 1), (2, 0)]
+    copies, so_far, groups = np.array([[1, 1, 2], [0, -3, 0], [0, 0, 1]])
+    rows, tokens, _ = beam(options, copies, so_far, groups, top_k=20)
+    assert list(zip(rows, tokens, strict=True)) == [(0, 0), (0, 1), (2, 0)]
 
 
 def test_a_repeated_trigram_is_banned(chat_model):
-    rule = no_repeats(read_model(chat_model).vocabulary)
-    banned = rule(
-        np.array([[301, 302, 303, 301, 302]]), np.array([[303, 304]]), np.log([[0.5, 0.5]])
-    )
-    assert banned.tolist() == [[True, False]]
+    log_probs = np.full((2, 400), -6.0)
+    history = np.array([[301, 302, 303, 301, 302], [301, 302, 303, 304, 302]])
+    no_repeats(read_model(chat_model).vocabulary)(history, log_probs)
+    assert np.argwhere(np.isinf(log_probs)).tolist() == [[0, 303]]
 
 
 def test_title_case():

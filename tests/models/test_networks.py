@@ -28,8 +28,8 @@ def stepped(network, state, memory=()):
     """Each input's log-probability, a step at a time."""
     log_probs = []
     for tokens, targets in zip(INPUTS.T, INPUTS.T[1:], strict=False):
-        options, _, *state = network.step(tokens, targets, tokens[:1], *state, *memory)
-        log_probs.append(options[:, -1])
+        options, *state = network.step(tokens, *state, *memory)
+        log_probs.append(options[range(len(targets)), targets])
     return torch.stack(log_probs, dim=1)
 
 
