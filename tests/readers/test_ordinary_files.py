@@ -58,9 +58,17 @@ def test_too_little_text_to_tell_the_encoding_is_not_guessed_at(read, encoding, 
         read(line.encode(encoding))
 
 
-def test_an_encoding_that_is_not_read_is_refused(read):
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [
+        ("shift_jis", "こんにちは、元気ですか\tはい、おかげさまで元気です"),
+        ("cp1250", "Może pójdziemy później do kina?\tNie mogę, muszę zrobić zakupy."),
+        ("cp1254", "Merhaba, nasılsın?\tİşten yeni geldim ve çok yorgunum."),
+    ],
+)
+def test_an_encoding_that_is_not_read_is_refused(read, encoding, line):
     with pytest.raises(ChinwagError, match="Save it as UTF-8"):
-        read("こんにちは、元気ですか\tはい、おかげさまで元気です\n".encode("shift_jis"))
+        read(line.encode(encoding))
 
 
 def test_the_encoding_is_judged_where_the_file_stops_being_ascii(read):

@@ -10,6 +10,8 @@ _NOT_READ = ["cp932", "cp949", "cp950"]  # tried only so that a file in one is n
 _UTF_16 = ["utf_16", "utf_16_le", "utf_16_be"]
 # Western accents stand among ASCII letters, and other scripts make whole words without any.
 _OTHER_SCRIPT = re.compile(rb"(?<![A-Za-z\x80-\xff])[\xa1-\xff]{2,}|[\x80-\xff]{4,}")
+# What Polish, Czech, Turkish or Romanian letters become in Windows-1252: ³, ¹, ¿, ð, þ, ý and so on.
+_NOT_WESTERN = re.compile(rb"(?<=[A-Za-z])[\x9a\x9e\x9f\xb3\xb9\xba\xbf\xf0\xfd\xfe](?=[A-Za-z])")
 _MARGIN = 0.15  # of charset-normalizer's measure of noise; a smaller lead is chance
 
 _BLOCK = 1 << 16
@@ -32,6 +34,8 @@ def likely_encodings(file: IO[bytes]) -> list[str]:
     if len(sample) - len(sample.decode(errors="ignore").encode()) <= past_ascii / 5:
         return ["utf_8_sig"]
     is_western = sum(map(len, _OTHER_SCRIPT.findall(sample))) < past_ascii / 4
+    if is_western and len(_NOT_WESTERN.findall(sample)) > past_ascii / 20:
+        return []
     ranked = _ranked(sample, ["cp1252"] if is_western else [*LEGACY, *_NOT_READ])
     readable = [(noise, encoding) for noise, encoding in ranked if encoding in LEGACY]
     if not readable or readable[0][0] > ranked[0][0] + _MARGIN:
