@@ -3,6 +3,7 @@
 import io
 import os
 import re
+import sys
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
@@ -60,6 +61,12 @@ def _named(name: str) -> Any:
     return Field(None, validation_alias=name)
 
 
+def _usual_key_file() -> Path:
+    """On macOS the config folder is the data folder, so there the key has one of its own."""
+    name = "chinwag-key" if sys.platform == "darwin" else "chinwag"
+    return user_config_path(name, appauthor=False, roaming=True) / "key"
+
+
 Location = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
 Token = Annotated[SecretStr, _matching(r"[\w.:-]+", "the token alone, with no spaces")]
 HttpUrl = Annotated[
@@ -112,9 +119,7 @@ class Settings(BaseSettings):
     home: Location = Field(default_factory=lambda: user_data_path("chinwag", appauthor=False))
     database_url: SecretStr | None = None  # None is SQLite, in `home`
     key: SecretStr | None = None
-    key_file: Location = Field(
-        default_factory=lambda: user_config_path("chinwag", appauthor=False, roaming=True) / "key"
-    )
+    key_file: Location = Field(default_factory=_usual_key_file)
 
     device: Device = "auto"
     model: Location | None = None
@@ -200,7 +205,9 @@ def variable_for(name: str) -> str:
 def _check_names() -> None:
     """A slip in `CHINWAG_ALLOWED_CHATS` must not quietly open the bot to everyone."""
     for name in os.environ:
-        if name.upper().startswith("CHINWAG_"):  # an orchestrator adds some, unlike any of ours
+        if re.match("CHINWAG_(ALLOW|WHITE)|ALLOWED_CHAT", name.upper()):  # Compose passes .env so
+            _refuse_near_miss(name, "The environment", likeness=0)
+        elif name.upper().startswith("CHINWAG_"):  # an orchestrator adds some, unlike any of ours
             _refuse_near_miss(name, "The environment", likeness=0.9)
     if not ENV_FILE.is_file():
         return

@@ -75,3 +75,10 @@ def test_a_misspelt_variable_is_refused_but_an_unrelated_one_is_not(monkeypatch)
 def test_every_setting_is_in_the_manual():
     manual = (ROOT / "docs" / "settings.md").read_text("utf-8")
     assert [name for name in Settings.model_fields if f"`{variable_for(name)}`" not in manual] == []
+
+
+@pytest.mark.parametrize("name", ["CHINWAG_ALLOWLIST", "ALLOWED_CHATS"])
+def test_a_misnamed_list_of_chats_is_refused_in_the_environment_too(monkeypatch, name):
+    monkeypatch.setenv(name, "5")
+    with pytest.raises(ChinwagError, match="CHINWAG_ALLOWED_CHATS"):
+        load_settings()
