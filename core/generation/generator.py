@@ -53,7 +53,7 @@ class Generator:
         waiting = _Waiting(model, decoding, Request(turns, allow, said))
         with self._queue_lock:
             self._waiting.append(waiting)
-        self._workers.submit(self._answer_batch)
+        self._workers.submit(self._answer_batch, waiting)
         return await asyncio.wrap_future(waiting.future)
 
     async def headlines(
@@ -97,8 +97,8 @@ class Generator:
     def close(self) -> None:
         self._workers.shutdown()
 
-    def _answer_batch(self) -> None:
-        batch = [w for w in self._next_batch() if w.future.set_running_or_notify_cancel()]
+    def _answer_batch(self, oldest: _Waiting) -> None:
+        batch = [w for w in self._take_batch(oldest) if w.future.set_running_or_notify_cancel()]
         if not batch:
             return
         try:
@@ -112,15 +112,18 @@ class Generator:
             for waiting, choice in zip(batch, choices, strict=True):
                 waiting.future.set_result(choice)
 
-    def _next_batch(self) -> list[_Waiting]:
-        """The oldest request and those like it. A seeded one goes alone, so that it repeats."""
+    def _take_batch(self, oldest: _Waiting) -> list[_Waiting]:
+        """A request and those like it, unless it went with an earlier one already.
+
+        A seeded request goes alone, so that it repeats.
+        """
         with self._queue_lock:
-            if not self._waiting:
+            if oldest not in self._waiting:
                 return []
-            oldest = self._waiting[0]
+            self._waiting.remove(oldest)
             alike = [
                 w for w in self._waiting if (w.model, w.decoding) == (oldest.model, oldest.decoding)
             ]
-            batch = alike[: LARGEST_BATCH if oldest.decoding.seed is None else 1]
+            batch = [oldest, *alike[: LARGEST_BATCH - 1 if oldest.decoding.seed is None else 0]]
             self._waiting = [waiting for waiting in self._waiting if waiting not in batch]
             return batch

@@ -18,6 +18,7 @@ from core.model_folder import read_model
 from core.starters import starter_for
 from core.vocabulary import START
 from tests import tiny
+from tests.standins import eventually
 
 STARTER = starter_for("chat")
 
@@ -38,6 +39,27 @@ async def test_each_request_in_a_batch_gets_its_own_answer(generator, chat_model
     asked = (generator.reply(chat_model, [message], decoding) for message, _ in tiny.PAIRS * 3)
     answers = [texts(choice)[0] for choice in await asyncio.gather(*asked)]
     assert answers == [reply for _, reply in tiny.PAIRS * 3]
+
+
+async def test_a_headline_waits_only_for_the_replies_asked_before_it(
+    generator, chat_model, headline_model
+):
+    answered, is_busy = 0, True
+
+    async def keep_asking():
+        nonlocal answered
+        while is_busy:
+            await generator.reply(chat_model, ["good night"])
+            answered += 1
+
+    await generator.headlines(headline_model)
+    chats = [asyncio.create_task(keep_asking()) for _ in range(48)]
+    await eventually(lambda: answered >= 600)
+    before, begun_at = answered, []
+    await generator.headlines(headline_model, allow=lambda _: not begun_at.append(answered))
+    is_busy = False
+    await asyncio.gather(*chats)
+    assert begun_at[0] - before < 4 * len(chats)
 
 
 async def test_a_seed_repeats_a_reply_whatever_else_is_asked(generator):

@@ -63,7 +63,7 @@ def test_too_little_text_to_tell_the_encoding_is_not_guessed_at(read, encoding, 
     [
         ("shift_jis", "こんにちは、元気ですか\tはい、おかげさまで元気です"),
         ("cp1250", "Może pójdziemy później do kina?\tNie mogę, muszę zrobić zakupy."),
-        ("cp1254", "Merhaba, nasılsın?\tİşten yeni geldim ve çok yorgunum."),
+        ("cp1254", "Akşam sinemaya gidelim mi?\tOlmaz, alışveriş yapmam lazım."),
     ],
 )
 def test_an_encoding_that_is_not_read_is_refused(read, encoding, line):

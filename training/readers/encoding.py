@@ -10,7 +10,7 @@ _NOT_READ = ["cp932", "cp949", "cp950"]  # tried only so that a file in one is n
 _UTF_16 = ["utf_16", "utf_16_le", "utf_16_be"]
 # Western accents stand among ASCII letters, and other scripts make whole words without any.
 _OTHER_SCRIPT = re.compile(rb"(?<![A-Za-z\x80-\xff])[\xa1-\xff]{2,}|[\x80-\xff]{4,}")
-# What Polish, Czech, Turkish or Romanian letters become in Windows-1252: ³, ¹, ¿, ð, þ, ý and so on.
+# What Polish, Czech, Turkish or Romanian letters become in Windows-1252: ³, ¹, ¿, ð, þ, ý.
 _NOT_WESTERN = re.compile(rb"(?<=[A-Za-z])[\x9a\x9e\x9f\xb3\xb9\xba\xbf\xf0\xfd\xfe](?=[A-Za-z])")
 _MARGIN = 0.15  # of charset-normalizer's measure of noise; a smaller lead is chance
 
