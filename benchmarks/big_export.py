@@ -15,6 +15,8 @@ from typing import Any
 
 import typer
 
+from benchmarks.shell import command_line, isolated
+
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstvz" for vowel in "aeiou"]
 
 
@@ -52,10 +54,10 @@ def _messages(count: int, rng: random.Random) -> Iterator[dict[str, Any]]:
         yield message
 
 
-def _measure(*arguments: object) -> str:
-    command = [sys.executable, "-m", "chinwag", *map(str, arguments)]
+def _measure(home: Path, *arguments: object) -> str:
+    command = command_line(*arguments)
     start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **isolated(home))
     if sys.platform == "win32":
         code, usage = process.wait(), ""
     else:
@@ -72,10 +74,10 @@ def main(messages: int = 3_000_000, train: bool = False, minutes: float = 0.5) -
         export, model = Path(folder, "result.json"), Path(folder, "model")
         write_export(export, messages)
         print(f"{messages:,} messages, {export.stat().st_size / 1e6:,.0f} MB")
-        print("data show:", _measure("data", "show", export))
+        print("data show:", _measure(export.parent, "data", "show", export))
         if train:
             flags = ["--from", "starter", "--minutes", minutes, "--out", model]
-            print("train chat:", _measure("train", "chat", export, *flags))
+            print("train chat:", _measure(export.parent, "train", "chat", export, *flags))
 
 
 if __name__ == "__main__":

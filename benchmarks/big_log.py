@@ -13,7 +13,8 @@ from typing import Any
 
 from sqlalchemy import insert
 
-from benchmarks.table import KEY, RUNS, Bench
+from benchmarks.shell import KEY, RUNS
+from benchmarks.table import Bench
 from core.chat.guard import comparable
 from core.chat.taught import MAX_LESSONS, MAX_MESSAGE_CHARS
 from core.events import Chat

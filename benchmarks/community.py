@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import os
 import random
 import tempfile
 from collections.abc import AsyncIterator, Iterable, Sequence
@@ -14,6 +13,7 @@ from unittest.mock import patch
 
 import numpy as np
 
+from benchmarks.shell import chinwag, settings_for
 from bots.text import split_command
 from chinwag.retraining.job import Result, run_job
 from chinwag.retraining.order import carry_out
@@ -80,12 +80,9 @@ class Group:
     def next_door(self) -> "Group":
         return Group(self.engine, self.settings, number=2)
 
-    @property
-    def environment(self) -> dict[str, str]:
-        """What points the command line at this group's home, and at no other settings."""
-        kept = {name: it for name, it in os.environ.items() if not name.startswith("CHINWAG_")}
-        home, key_file = str(self.settings.home), str(self.settings.key_file)
-        return kept | {"CHINWAG_HOME": home, "CHINWAG_KEY_FILE": key_file}
+    def chinwag(self, *arguments: str, typed: str = "") -> str:
+        """The real command line, on the group's home."""
+        return chinwag(*arguments, stdin=typed, home=self.settings.home)
 
     async def retrain(self, *, force: bool = False) -> Result:
         """The worker's own job, but on a thread, so that a control can switch a defence off."""
@@ -114,9 +111,7 @@ class Group:
 @asynccontextmanager
 async def new_group() -> AsyncIterator[Group]:
     with tempfile.TemporaryDirectory() as folder:
-        settings = Settings.model_construct(
-            home=Path(folder, "home"), key_file=Path(folder, "key"), device="cpu"
-        )
+        settings = settings_for(Path(folder))
         async with open_engine(settings) as engine:
             yield Group(engine, settings)
 

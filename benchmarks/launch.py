@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from benchmarks.table import Bench, isolated, ratio_row
+from benchmarks.shell import isolated
+from benchmarks.table import Bench, ratio_row
 
 ROUNDS = 7
 

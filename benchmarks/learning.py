@@ -7,7 +7,6 @@ which plays general talk. Each case has a control, which must fail for the case 
 import asyncio
 import itertools
 import random
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -87,21 +86,6 @@ class NotPromoted(Exception):
     pass
 
 
-def chinwag(group: Group, *arguments: str, typed: str = "") -> str:
-    """The real command line, on the group's home."""
-    command = [sys.executable, "-m", "chinwag", *arguments]
-    done = subprocess.run(
-        command,
-        input=typed,
-        env=group.environment,
-        cwd=group.settings.home,  # away from any .env
-        capture_output=True,
-        text=True,
-        check=True,
-    )
-    return done.stdout
-
-
 async def terminal(data: Data, is_control: bool) -> Finding:
     """Ten exchanges, one /teach, `retrain --force`. Control: no retrain."""
     lines = [turn for conversation in data.community for turn in conversation.turns][:10]
@@ -109,14 +93,14 @@ async def terminal(data: Data, is_control: bool) -> Finding:
     async with new_group() as group:
 
         def probe() -> list[str]:
-            said = chinwag(group, "chat", "--seed", "0", "--no-recall", typed=probes)
+            said = group.chinwag("chat", "--seed", "0", "--no-recall", typed=probes)
             return said.splitlines()[1::2]
 
         before = probe()
-        chinwag(group, "chat", typed="/forgetme confirm\n")
-        chinwag(group, "chat", typed="\n".join([*lines, "/teach ping => pong\n"]))
+        group.chinwag("chat", typed="/forgetme confirm\n")
+        group.chinwag("chat", typed="\n".join([*lines, "/teach ping => pong\n"]))
         if not is_control:
-            chinwag(group, "retrain", "--force")
+            group.chinwag("retrain", "--force")
         after, restarted = probe(), probe()
     changed = sum(map(str.__ne__, before, after))
     is_kept = after == restarted
@@ -154,7 +138,7 @@ async def speed(data: Data, is_control: bool) -> Finding:
     async with new_group() as group:
         await group.replay(cast(data.community, 2_000), 4 * WEEK, 4 * WEEK)
         started = time.perf_counter()
-        chinwag(group, "retrain")
+        group.chinwag("retrain")
         seconds = time.perf_counter() - started
         is_live = await group.store.versions.live(group.chat) is not None
     memory = ""

@@ -24,6 +24,7 @@ from core.starters import starter_for
 from training.evaluate import Exchange, chat_bits_per_byte, exchanges
 
 HELD_OUT = ("personachat_valid", "dailydialog_valid")
+ROUNDS = 4
 
 
 def beside_eager(bench: Bench) -> Iterator[str]:
@@ -53,10 +54,15 @@ def beside_eager(bench: Bench) -> Iterator[str]:
 
 
 def beside_smollm(bench: Bench) -> Iterator[str]:
-    messages = held_out_messages(bench, bench.messages)
-    peer = run_peer("smollm", messages=messages, device=bench.device, threads=usable_cores())
-    name = f"SmolLM2-135M-Instruct in {peer['precision']}"
-    yield _compared(_ours(starter_for("chat"), bench, messages), name, peer, 50)
+    """In turns, since a shared machine's speed drifts over the minutes that the peer takes."""
+    messages = held_out_messages(bench, ROUNDS * bench.messages)
+    ours, theirs = Timed(seconds=[], replies=[]), Timed(seconds=[], replies=[])
+    for some in (messages[start::ROUNDS] for start in range(ROUNDS)):
+        peer = run_peer("smollm", messages=some, device=bench.device, threads=usable_cores())
+        for total, timed in ((theirs, peer), (ours, _ours(starter_for("chat"), bench, some))):
+            total["seconds"] += timed["seconds"]
+            total["replies"] += timed["replies"]
+    yield _compared(ours, f"SmolLM2-135M-Instruct in {peer['precision']}", theirs, 50)
 
 
 def beside_chatterbot(bench: Bench) -> Iterator[str]:

@@ -2,9 +2,7 @@
 
 import asyncio
 import json
-import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -15,10 +13,10 @@ from pathlib import Path
 
 from benchmarks.big_log import GROUPS, MEMBERS, filled_home
 from benchmarks.replies import held_out_messages
-from benchmarks.table import KEY, Bench, isolated
+from benchmarks.shell import chinwag, settings_for
+from benchmarks.table import Bench
 from bots.text import split_command
 from chinwag.retraining.chats import due_groups
-from chinwag.settings import Settings
 from chinwag.wiring import open_engine
 from core.chat.commands import COMMANDS
 from core.chat.engine import Engine
@@ -43,9 +41,9 @@ Times = dict[str, str]
 def model_commands(bench: Bench) -> Iterator[str]:
     """Each figure includes the launch."""
     many, longest = held_out_messages(bench, 25 * bench.messages), _longest_message(bench)
-    talk = (bench.data / "formats/dailydialog/dialogues_validation.txt").resolve()
-    large_talk = bench.file("personachat_valid").resolve()
-    films = (bench.data / "bench/cornell").resolve()
+    talk = bench.data / "formats/dailydialog/dialogues_validation.txt"
+    large_talk = bench.file("personachat_valid")
+    films = bench.data / "bench/cornell"
     device = ("--device", bench.device)
     yield "| Command | Input | Time |\n|---|---|---|"
     for arguments, what, lines in (
@@ -58,13 +56,12 @@ def model_commands(bench: Bench) -> Iterator[str]:
         (["write", *device], "300 characters", ""),
         (["write", "--chars", 10_000, *device], "10,000 characters", ""),
         (["eval", talk, "--sample", 20, *device], "a few conversations, 20 replies", ""),
-        (["eval", large_talk, "--sample", 300, *device], "personachat_valid, 300 replies", ""),
+        (["eval", large_talk, *device], "personachat_valid, 2,000 replies", ""),
         (["data", "show", talk], "a few conversations", ""),
         (["data", "show", films], "Cornell's film dialogue", ""),
     ):
         name = "data show" if arguments[0] == "data" else arguments[0]
-        with tempfile.TemporaryDirectory() as home:
-            yield f"| `{name}` | {what} | {_command(Path(home), *arguments, stdin=lines)} |"
+        yield f"| `{name}` | {what} | {_command(*arguments, stdin=lines)} |"
 
 
 def log_commands(bench: Bench) -> Iterator[str]:
@@ -78,7 +75,7 @@ def _on_log(bench: Bench, rows: int) -> Times:
         home = Path(shutil.copytree(filled_home(bench, rows), Path(folder, "home")))
         chat, backup = f"--chat {GROUP.key}", "../backup.zip"
         commands = {
-            f"`{command}`": _command(home, *command.split())
+            f"`{command}`": _command(*command.split(), home=home)
             for command in (
                 "logs show", f"logs show {chat}", "logs stats", "logs export",
                 f"logs pairs {chat}", "models list", f"backup {backup}",
@@ -90,11 +87,8 @@ def _on_log(bench: Bench, rows: int) -> Times:
 
 async def _chat_commands(bench: Bench, home: Path) -> Times:
     assert {split_command(line)[1] for line in CHAT_COMMANDS} == set(COMMANDS)
-    settings = Settings(
-        home=home, key=KEY, database_url=None, allowed_chats="", device=bench.device
-    )
     longest, times = _longest_message(bench), Times()
-    async with open_engine(settings) as engine:
+    async with open_engine(settings_for(home, bench.device)) as engine:
         for line in ("hello", "/headline", "/write"):  # loads the models, in another group
             await _say(engine, line, group=1)
         with _timed(times, "Looking for chats that are due a retrain"):
@@ -141,24 +135,15 @@ async def _say(engine: Engine, line: str, group: int = 0) -> None:
 
 @contextmanager
 def _timed(times: Times, name: str) -> Iterator[None]:
-    start, cpu = time.perf_counter(), time.process_time()
+    start = time.perf_counter()
     yield
-    wall, cpu = time.perf_counter() - start, time.process_time() - cpu
-    times[name] = f"{1e3 * wall:,.0f} ms ({1e3 * cpu:,.0f} of CPU)"
+    times[name] = f"{1e3 * (time.perf_counter() - start):,.0f} ms"
 
 
-def _command(home: Path, *arguments: object, stdin: str = "") -> str:
-    command = [sys.executable, "-m", "chinwag", *map(str, arguments)]
-    start, before = time.perf_counter(), os.times()
-    done = subprocess.run(
-        command, input=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE,
-        encoding="utf-8", **isolated(home),
-    )  # fmt: skip
-    wall, after = time.perf_counter() - start, os.times()
-    if done.returncode:
-        sys.exit(f"{done.stderr}\n{' '.join(command)} failed.")
-    cpu = sum(after[2:4]) - sum(before[2:4])  # the children's user and system time
-    return f"{wall:.2f} s ({cpu:.2f} of CPU)"
+def _command(*arguments: object, stdin: str = "", home: Path | None = None) -> str:
+    start = time.perf_counter()
+    chinwag(*arguments, stdin=stdin, home=home)
+    return f"{time.perf_counter() - start:.2f} s"
 
 
 def _longest_message(bench: Bench) -> str:

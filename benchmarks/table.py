@@ -1,15 +1,12 @@
 """What the speed benchmarks are given, and the table that they fill."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from training.conversation import Conversation
 from training.readers import Tally, read_conversations
 
-RUNS = Path("runs")
-KEY = "benchmark"
 HEADING = "| What | Chinwag | Beside | Result | Target | Met |\n|---|---|---|---|---|---|"
 
 
@@ -26,13 +23,6 @@ class Bench:
 
     def conversations(self, name: str) -> list[Conversation]:
         return list(read_conversations([self.file(name)], Tally()))
-
-
-def isolated(home: Path) -> dict[str, Any]:
-    """Arguments for `subprocess` that keep a command from the operator's settings and data."""
-    theirs = ("CHINWAG_", "TELEGRAM_", "DISCORD_", "PYTHONDONTWRITEBYTECODE")
-    env = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
-    return {"cwd": home, "env": env | {"CHINWAG_HOME": str(home), "CHINWAG_KEY": KEY}}
 
 
 def row(

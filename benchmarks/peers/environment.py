@@ -8,7 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from benchmarks.table import RUNS
+from benchmarks.shell import RUNS
 
 HOME = RUNS / "peers"
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")

@@ -6,7 +6,8 @@ import typer
 
 from benchmarks.quality import judging
 from benchmarks.quality.baseline import nearest_scores
-from benchmarks.quality.shell import RUNS, TEXTBOOK, chinwag, scores, show
+from benchmarks.quality.measuring import TEXTBOOK, scores, show
+from benchmarks.shell import RUNS, chinwag
 from core.model_folder import read_info
 from training.evaluate import exchanges
 from training.readers import Tally, read_conversations

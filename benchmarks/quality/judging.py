@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from benchmarks.quality.baseline import nearest_replies
-from benchmarks.quality.shell import RUNS, TEXTBOOK, chinwag, replies
+from benchmarks.quality.measuring import TEXTBOOK, replies
+from benchmarks.shell import RUNS, chinwag
 from core.language import fold
 from training.evaluate import exchanges
 from training.readers import Tally, read_conversations, read_headlines

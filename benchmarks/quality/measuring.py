@@ -1,21 +1,11 @@
 """Measuring through the command line, as a user would."""
 
 import json
-import subprocess
-import sys
 from collections.abc import Sequence
-from pathlib import Path
 
-RUNS = Path("runs")
+from benchmarks.shell import chinwag
+
 TEXTBOOK = "--vocabulary word --attention none --teacher-forcing 0.5"
-
-
-def chinwag(*arguments: object, stdin: str | None = None) -> str:
-    command = [sys.executable, "-m", "chinwag", *map(str, arguments)]
-    done = subprocess.run(
-        command, input=stdin, stdout=subprocess.PIPE, encoding="utf-8", check=True
-    )
-    return done.stdout
 
 
 def scores(*arguments: object) -> dict[str, float]:
