@@ -157,6 +157,11 @@ class Settings(BaseSettings):
         )
 
     @property
+    def models(self) -> dict[Literal["chat", "headline", "text"], Path | None]:
+        """What stands in for each kind of starter."""
+        return {"chat": self.model, "headline": self.headline_model, "text": self.text_model}
+
+    @property
     def decoding(self) -> Decoding:
         return Decoding(
             strategy=self.strategy,

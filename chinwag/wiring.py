@@ -32,12 +32,7 @@ async def open_engine(
 
 
 def checked_models(settings: Settings, *, in_terminal: bool) -> dict[Kind, Path]:
-    chosen: dict[Kind, Path | None] = {
-        "chat": settings.model,
-        "headline": settings.headline_model,
-        "text": settings.text_model,
-    }
-    models = {kind: folder for kind, folder in chosen.items() if folder is not None}
+    models = {kind: folder for kind, folder in settings.models.items() if folder is not None}
     for kind, folder in models.items():
         is_private = read_model(folder, kind).info.is_private
         if is_private and not in_terminal and not settings.allowed_chats:

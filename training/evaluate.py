@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice, pairwise
 from operator import attrgetter
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -38,6 +38,11 @@ class Exchange:
     reply: str
 
 
+class LineUp(NamedTuple):
+    context: tuple[str, ...]
+    replies: list[str]  # the true one last, so that a tie is no hit
+
+
 def exchanges(conversations: Iterable[Conversation]) -> list[Exchange]:
     return [
         Exchange(number, conversation.turns[max(0, index - 8) : index], conversation.turns[index])
@@ -53,14 +58,16 @@ def evaluate_chat(
     rng = np.random.default_rng(decoding.seed or 0)
     chosen = [everything[index] for index in sorted(rng.permutation(len(everything))[:sample])]
     replies = default_replies(replier, chosen, decoding, rng)
+    line_ups = draw_line_ups(chosen, everything, rng)
     return {
         "bits_per_byte": chat_bits_per_byte(replier, everything),
-        "hits_at_1": hits_at_1(replier, chosen, everything, rng),
+        **({"hits_at_1": hits_at_1(replier, line_ups)} if line_ups else {}),
         "f1": float(np.mean([f1(r, e.reply) for r, e in zip(replies, chosen, strict=True)])),
         "distinct_2": distinct_2(replies),
         "top10_share": top10_share(replies),
         "targets": len(everything),
         "replies": len(replies),
+        "distractors": min((len(it.replies) - 1 for it in line_ups), default=0),
     }
 
 
@@ -96,13 +103,7 @@ def default_replies(
     return _in_batches(replies, list(zip(chosen, rng.spawn(len(chosen)), strict=True)), 8)
 
 
-def hits_at_1(
-    replier: Replier,
-    chosen: Sequence[Exchange],
-    everything: Sequence[Exchange],
-    rng: np.random.Generator,
-) -> float:
-    line_ups = [(it.context, [it.reply, *distractors(it, everything, rng)]) for it in chosen]
+def hits_at_1(replier: Replier, line_ups: Sequence[LineUp]) -> float:
     nothing = replier.encode([])
 
     def prepared(texts: Sequence[str]) -> list[tuple[list[int], Floats, float]]:
@@ -111,7 +112,7 @@ def hits_at_1(
         priors = score(nothing.cursor, [(0, it) for it in tokens])
         return list(zip(tokens, replier.embed(texts), priors, strict=True))
 
-    def is_hit(batch: Sequence[tuple[Sequence[str], list[str]]]) -> list[bool]:
+    def is_hit(batch: Sequence[LineUp]) -> list[bool]:
         encoded = replier.encode([context for context, _ in batch])
         groups = [
             [
@@ -122,14 +123,22 @@ def hits_at_1(
             for group, (_, texts) in enumerate(batch)
         ]
         decode(encoded.cursor, weigh(encoded, [it for group in groups for it in group]))
-        return [max(group, key=attrgetter("score")) is group[0] for group in groups]
+        return [max(group, key=attrgetter("score")) is group[-1] for group in groups]
 
     distinct = sorted({text for _, texts in line_ups for text in texts}, key=lambda t: (len(t), t))
     known = dict(zip(distinct, _in_batches(prepared, distinct, 64), strict=True))
-    return sum(_in_batches(is_hit, line_ups, 3)) / len(chosen)
+    return sum(_in_batches(is_hit, line_ups, 3)) / len(line_ups)
 
 
-def distractors(
+def draw_line_ups(
+    chosen: Sequence[Exchange], everything: Sequence[Exchange], rng: np.random.Generator
+) -> list[LineUp]:
+    """An exchange that has no distractor gets none, since it could not be missed."""
+    drawn = ((exchange, _distractors(exchange, everything, rng)) for exchange in chosen)
+    return [LineUp(it.context, [*others, it.reply]) for it, others in drawn if others]
+
+
+def _distractors(
     exchange: Exchange, everything: Sequence[Exchange], rng: np.random.Generator
 ) -> list[str]:
     """Replies from other conversations, or from its own in a file of one; never the true text."""

@@ -8,7 +8,7 @@ from core.generation.recall import read_written
 from core.generation.text_index import TextIndex
 from core.language import fold
 from core.starters import starter_for
-from training.evaluate import Exchange, distinct_2, distractors, f1, top10_share
+from training.evaluate import Exchange, distinct_2, draw_line_ups, f1, top10_share
 
 
 def nearest_replies(messages: Sequence[str]) -> list[str]:
@@ -24,14 +24,13 @@ def nearest_scores(everything: Sequence[Exchange], sample: int) -> dict[str, flo
     chosen = [everything[index] for index in sorted(rng.permutation(len(everything))[:sample])]
     position = {exchange.reply: row for row, exchange in enumerate(everything)}
     index = TextIndex([fold(exchange.reply) for exchange in everything])
-    hits = 0
-    for exchange in chosen:
-        line_up = [*distractors(exchange, everything, rng), exchange.reply]  # a tie is no hit
-        cosines = index.similarities(fold(exchange.context[-1]))
+    hits, line_ups = 0, draw_line_ups(chosen, everything, rng)
+    for context, line_up in line_ups:
+        cosines = index.similarities(fold(context[-1]))
         hits += int(cosines[[position[reply] for reply in line_up]].argmax() == len(line_up) - 1)
     replies = nearest_replies([exchange.context[-1] for exchange in chosen])
     return {
-        "hits_at_1": hits / len(chosen),
+        "hits_at_1": hits / len(line_ups),
         "f1": float(np.mean([f1(r, e.reply) for r, e in zip(replies, chosen, strict=True)])),
         "distinct_2": distinct_2(replies),
         "top10_share": top10_share(replies),

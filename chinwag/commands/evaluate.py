@@ -48,7 +48,7 @@ def evaluate(
     from core.starters import starter_for
     from training.conversation import Conversation
     from training.corpus import likely_kind, read_items, texts_of
-    from training.evaluate import evaluate_chat, evaluate_writer, exchanges
+    from training.evaluate import DISTRACTORS, evaluate_chat, evaluate_writer, exchanges
     from training.readers import Tally
 
     settings = load_settings(
@@ -63,14 +63,15 @@ def evaluate(
     if not items:
         raise ChinwagError("There is nothing to score. `chinwag data show` shows what was read.")
 
-    folder = model or starter_for(
-        kind, " ".join(text for item in items[:500] for text in texts_of(item))
-    )
+    some_text = " ".join(text for item in items[:500] for text in texts_of(item))
+    folder = model or settings.models[kind] or starter_for(kind, some_text)
     typer.echo(f"Scoring the {kind} model {folder.resolve().name}.", err=True)
     loaded = load_model(folder, resolve_device(settings.device), kind)
     if isinstance(loaded, Replier):
         talk = exchanges(item for item in items if isinstance(item, Conversation))
         scores = evaluate_chat(loaded, talk, settings.decoding, sample or None)
+        if scores["distractors"] < DISTRACTORS:
+            typer.echo(f"Too few replies to rank each among {DISTRACTORS} others.", err=True)
     else:
         scores = evaluate_writer(loaded, [item for item in items if isinstance(item, str)])
     scores = {name: round(value, 4) for name, value in scores.items()}

@@ -19,6 +19,7 @@ from core.vocabulary import END, FIRST_BYTE, FIRST_PIECE, START, Vocabulary
 
 CERTAIN = np.log(0.9)
 BANNED = -np.inf
+COLDEST = 1e-6  # any lower temperature is as good as none
 
 # Given the tokens so far (B, T), it bans some of the next ones' log-probabilities (B, V) in place.
 Rule = Callable[[Ints, Floats], None]
@@ -74,7 +75,7 @@ def search(
 
     A sample that falls `lag` nats behind the mean of its group is given up.
     """
-    is_sampled = decoding.strategy == "sample" and decoding.temperature > 0
+    is_sampled = decoding.strategy == "sample" and decoding.temperature > COLDEST
     width = decoding.candidates if is_sampled or decoding.strategy == "beam" else 1
     rows, copies = groups, np.full_like(groups, width)
     history = np.empty((len(groups), 0), np.int64)

@@ -129,7 +129,10 @@ def _word_rule(vocabulary: Vocabulary, prompt: str, words: int | None) -> Rule:
             log_probs[:, END] = log_probs[:, needs_space & ~starts_word] = BANNED
         elif words is not None:
             is_full = starts_word[history].sum(axis=1) >= words
+            # Where the last word is whole, anything but END would be junk that is tacked onto it.
+            is_whole = is_full & starts_word[log_probs.argmax(axis=1)]
             log_probs[~is_full, END] = log_probs[is_full[:, None] & starts_word] = BANNED
+            log_probs[is_whole, END + 1 :] = BANNED
 
     return rule
 

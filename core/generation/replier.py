@@ -67,16 +67,20 @@ class Replier:
                 shortlist.drop_laggards()
                 unsettled.append(group)
 
-        groups = np.array(unsettled, np.int64)
-        starts, rule = np.full_like(groups, START), no_repeats(self.vocabulary)
-        hypotheses, _ = decode(
-            encoded.cursor,
-            search(groups, starts, decoding, rng, MAX_REPLY_TOKENS, rule, SAMPLE_LAG),
-            weigh(encoded, [it for shortlist in shortlists for it in shortlist.fresh]),
-        )
-        generated = self._generated(encoded, hypotheses)
-        for group in unsettled:
-            shortlists[group].add(it for it in generated if it.group == group)
+        recalled = [it for shortlist in shortlists for it in shortlist.fresh]
+        # If all that is found is refused, the samples that lagged get their chance.
+        for lag, also_weighed in ((SAMPLE_LAG, recalled), (None, [])):
+            groups = np.array(unsettled, np.int64)
+            starts, rule = np.full_like(groups, START), no_repeats(self.vocabulary)
+            hypotheses, _ = decode(
+                encoded.cursor,
+                search(groups, starts, decoding, rng, MAX_REPLY_TOKENS, rule, lag),
+                weigh(encoded, also_weighed),
+            )
+            generated = self._generated(encoded, hypotheses)
+            for group in unsettled:
+                shortlists[group].add(it for it in generated if it.group == group)
+            unsettled = [group for group in unsettled if not shortlists[group].fresh]
 
         undecided = [it for shortlist in shortlists for it in shortlist.contenders()]
         decode(encoded.cursor, weigh(encoded, undecided))

@@ -52,7 +52,8 @@ class Writer:
             decoding = replace(decoding, candidates=1)
         text = start
         while (missing := len(start) + chars - len(text)) > 0:
-            text += self._passage(text, min(missing, PASSAGE_CHARS), decoding, rng, allow)
+            is_own, length = text != start, min(missing, PASSAGE_CHARS)
+            text += self._passage(text, is_own, length, decoding, rng, allow)
         return text
 
     def _blank(self) -> Cursor:
@@ -63,19 +64,22 @@ class Writer:
     def _passage(
         self,
         before: str,
+        is_own: bool,
         chars: int,
         decoding: Decoding,
         rng: np.random.Generator,
         allow: Callable[[str], bool],
     ) -> str:
+        """Where the model wrote what came before, a refused phrase may have begun in that."""
         prompt = before[-PROMPT_CHARS:] or "\n"
+        last_word = max(prompt.rfind(" "), prompt.rfind("\n"), len(prompt) - 12, 0)
+        judged_from = prompt.find(" ") + 1 if is_own else last_word
         # Decoding with the prompt in front keeps a space that begins the passage.
         known = self.vocabulary.encode(prompt)
         for _ in range(ATTEMPTS):
             for hypothesis in self.continuations(prompt, decoding, rng, chars, _whole_characters):
                 text = self.vocabulary.decode(known + hypothesis.tokens)[: len(prompt) + chars]
-                last_word = max(prompt.rfind(" "), prompt.rfind("\n"), len(prompt) - 12, 0)
-                if text[len(prompt) :].isspace() or allow(text[last_word:]):
+                if text[len(prompt) :].isspace() or allow(text[judged_from:]):
                     return text[len(prompt) :]
         raise ChinwagError("Nothing fit to send came of that beginning. Try other words.")
 

@@ -7,7 +7,7 @@ import pytest
 from core.errors import ChinwagError
 from core.generation.decoding import decode, dictate, no_repeats, score, search
 from core.generation.generator import Generator
-from core.generation.loading import ModelCache
+from core.generation.loading import ModelCache, load_model
 from core.generation.options import Decoding
 from core.generation.recall import Recall, read_written
 from core.generation.replier import Replier
@@ -112,15 +112,28 @@ async def test_a_fault_reaches_its_caller_and_the_worker_goes_on(
     assert texts(await generator.reply(chat_model, ["good night"])) == ["Sleep tight!"]
 
 
-async def test_a_close_call_is_settled_by_the_full_score(generator, monkeypatch):
-    async def picks():
+async def test_if_all_that_kept_up_is_refused_the_laggards_get_their_chance(generator, monkeypatch):
+    def ask(allow):
         decoding = Decoding(seed=0, recall=False)
-        asked = (generator.reply(STARTER, [message], decoding) for message, _ in tiny.PAIRS)
-        return [texts(choice)[0] for choice in await asyncio.gather(*asked)]
+        return generator.reply(STARTER, ["my bike broke on the way to work"], decoding, allow)
 
-    quick = await picks()
-    monkeypatch.setattr("core.generation.shortlist.CLOSE_CALL", np.inf)
-    assert sum(map(str.__eq__, quick, await picks())) >= len(quick) - 1
+    monkeypatch.setattr("core.generation.replier.SAMPLE_LAG", 0.001)
+    leaders = texts(await ask(bool))
+    assert len(leaders) < 5
+    assert (await ask(lambda text: text not in leaders)).candidates
+
+
+def test_the_samples_that_are_given_up_are_the_unlikely_ones():
+    replier = load_model(STARTER, "cpu", "chat")
+    cursor = replier.encode([["my bike broke on the way to work"]]).cursor
+
+    def log_probs(lag):
+        rule, rng = no_repeats(replier.vocabulary), np.random.default_rng(0)
+        strand = search(*np.array([[0], [START]]), Decoding(candidates=64), rng, 30, rule, lag)
+        return [hypothesis.log_prob for hypothesis in decode(cursor, strand)[0]]
+
+    kept, everything = log_probs(2.0), log_probs(None)
+    assert len(kept) < len(everything) and np.mean(kept) > np.mean(everything)
 
 
 async def test_a_familiar_reply_that_is_refused_leaves_the_model_to_answer(generator):
@@ -181,7 +194,7 @@ def test_a_follow_up_is_recalled_only_after_its_question():
         ({"temperature": 1, "top_k": 1}, [0, 1, 0, 0]),
         ({"temperature": 0.5}, [4, 25, 0, 9]),
         ({"temperature": 2, "top_k": 2}, [0, 50**0.5, 0, 30**0.5]),
-        ({"temperature": 1e-12}, [0, 1, 0, 0]),
+        ({"temperature": 1e-5}, [0, 1, 0, 0]),
     ],
 )
 def test_each_row_is_sampled_by_its_own_chances(settings, weights):

@@ -1,5 +1,9 @@
+import re
+
 import pytest
 
+from core.generation.loading import load_model
+from core.generation.options import Decoding
 from tests import tiny
 
 
@@ -17,6 +21,19 @@ def test_headlines_begin_with_the_words_and_differ(cli, start):
 def test_words_adds_exactly_that_many(cli, start, words):
     headlines = cli("headline", start, "--words", words, "-n", 3, "--seed", 0).stdout.splitlines()
     assert [len(headline.split()) for headline in headlines] == [len(start.split()) + words] * 3
+
+
+@pytest.mark.parametrize("start", ["donald", "apple", "police"])
+def test_a_last_word_that_is_whole_gets_nothing_tacked_on(cli, start):
+    headlines = cli("headline", start, "--words", 1, "-n", 5, "--seed", 1).stdout.splitlines()
+    assert all(re.fullmatch(r"[\w'.-]{1,14}[,:?!]?", it.split()[-1]) for it in headlines)
+
+
+def test_a_refused_phrase_cannot_hide_between_two_passages(text_model):
+    writer, decoding = load_model(text_model, "cpu", "text"), Decoding(seed=0)
+    judged = []
+    text = writer.write("", 700, decoding, lambda passage: not judged.append(passage))
+    assert any(text[560:640] in passage for passage in judged)
 
 
 def test_a_model_finishes_a_headline_that_it_knows(cli, headline_model):
