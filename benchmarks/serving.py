@@ -1,22 +1,21 @@
 """Replies a second, latency and memory of `chinwag serve`, through the stand-ins, with the log on.
 
 Half of the chats are on Telegram and half on Discord. Each sends its next message when the last
-is answered. Memory is the service's own, from /metrics, which has it on Linux.
+is answered. Memory is read from /proc, so this needs Linux.
 """
 
 import asyncio
 import itertools
 import os
+import re
 import statistics
 import tempfile
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 from unittest.mock import patch
-
-from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.replies import held_out_messages
 from benchmarks.shell import isolated
@@ -40,7 +39,7 @@ def over_a_long_run(bench: Bench) -> list[str]:
 
 async def _under_load(bench: Bench) -> list[str]:
     texts, counts = _texts(bench), {1: 5 * bench.messages, AT_ONCE: 20 * bench.messages}
-    seconds, latencies = dict.fromkeys(counts, 0.0), []
+    seconds, latencies, readings = dict.fromkeys(counts, 0.0), [], []
     async with _warm_service(bench) as (service, new_chat):
         chats = deque(new_chat() for _ in range(AT_ONCE))
         for _, (at_once, count) in itertools.product(range(ROUNDS), counts.items()):
@@ -48,7 +47,7 @@ async def _under_load(bench: Bench) -> list[str]:
             waits = await _converse(chats, texts, count, at_once)
             seconds[at_once] += time.perf_counter() - start
             latencies += waits if at_once > 1 else []
-        megabytes = await _megabytes(service)
+            readings.append(_resident(service))
     alone, together = (ROUNDS * counts[at_once] / seconds[at_once] for at_once in counts)
     p99 = statistics.quantiles(latencies, n=100, method="inclusive")[-1]
     return [
@@ -60,7 +59,7 @@ async def _under_load(bench: Bench) -> list[str]:
             "Their latency", f"p50 {1e3 * statistics.median(latencies):.0f} ms", "",
             f"p99 {1e3 * p99:.0f} ms", "under 1 s", p99 < 1,
         ),
-        _memory_row("Memory of `serve` after that", megabytes),
+        _memory_row("Most memory of `serve` in that", max(_megabytes(readings))),
     ]  # fmt: skip
 
 
@@ -70,11 +69,12 @@ async def _over_a_long_run(bench: Bench) -> list[str]:
         chats = deque(new_chat() for _ in range(10 * stretch))
         for _ in range(100):
             await _converse(chats, texts, stretch, AT_ONCE)
-            readings.append(await _megabytes(service))
-    first, second = statistics.mean(readings[:50]), statistics.mean(readings[50:])
+            readings.append(_resident(service))
+    sizes = _megabytes(readings)
+    first, second = statistics.mean(sizes[:50]), statistics.mean(sizes[50:])
     what = f"Most memory over {100 * stretch:,} messages in {len(chats):,} chats"
     return [
-        _memory_row(what, max(readings)),
+        _memory_row(what, max(sizes)),
         row(
             "Its mean in the second half", f"{second:.0f} MB", f"The first half: {first:.0f} MB",
             f"{second / first - 1:+.1%}", f"under {FLAT:.0%}", second / first - 1 < FLAT,
@@ -125,10 +125,17 @@ async def _converse(
     return latencies
 
 
-async def _megabytes(service: Service) -> float:
-    families = text_string_to_metric_families((await service.get("/metrics"))[1])
-    values = {sample.name: sample.value for family in families for sample in family.samples}
-    return values["process_resident_memory_bytes"] / 1e6
+def _resident(service: Service) -> tuple[float, float]:
+    """Megabytes of the service's own, and of libraries' files."""
+    status = Path(f"/proc/{service.process.pid}/status").read_text()
+    own, files = (int(re.findall(rf"Rss{it}:\s+(\d+)", status)[0]) for it in ("Anon", "File"))
+    return own * 1024 / 1e6, files * 1024 / 1e6
+
+
+def _megabytes(readings: Sequence[tuple[float, float]]) -> list[float]:
+    """The kernel may page idle libraries out, which would hide growth, so they count in full."""
+    files = max(files for _, files in readings)
+    return [own + files for own, _ in readings]
 
 
 def _memory_row(what: str, megabytes: float) -> str:

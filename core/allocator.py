@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+from functools import cache
 
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
 
@@ -22,10 +23,11 @@ def keep_the_heap_small() -> None:
 
 
 def return_freed_memory() -> None:
-    """Loading a model takes several times what it keeps."""
+    """Loading a model takes several times what it keeps, and serving leaves holes in the heap."""
     if libc := _glibc():
         libc.malloc_trim(0)
 
 
+@cache
 def _glibc() -> ctypes.CDLL | None:
     return ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None

@@ -1,6 +1,7 @@
 """The one door to the models: worker threads that keep them off the event loop."""
 
 import asyncio
+import itertools
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from core.allocator import keep_the_heap_small
+from core.allocator import keep_the_heap_small, return_freed_memory
 from core.generation.hardware import resolve_device, usable_cores
 from core.generation.headlines import write_headlines
 from core.generation.loading import ModelCache
@@ -19,6 +20,7 @@ from core.generation.results import Choice
 
 MOST_WORKERS = 2  # the runtime frees the interpreter lock for about half of the time
 LARGEST_BATCH = 8  # more is no faster: it shares one memory, so attention grows with its square
+BATCHES_BETWEEN_TRIMS = 32
 DEFAULTS = Decoding()
 
 
@@ -40,6 +42,7 @@ class Generator:
         self._queue_lock = threading.Lock()
         self._waiting: list[_Waiting] = []
         self._models = ModelCache(self.device)
+        self._batches = itertools.count(1)
 
     async def reply(
         self,
@@ -111,6 +114,8 @@ class Generator:
         else:
             for waiting, choice in zip(batch, choices, strict=True):
                 waiting.future.set_result(choice)
+        if next(self._batches) % BATCHES_BETWEEN_TRIMS == 0:
+            return_freed_memory()
 
     def _take_batch(self, oldest: _Waiting) -> list[_Waiting]:
         """A request and those like it, unless it went with an earlier one already.
