@@ -49,6 +49,12 @@ def restore(
     options = store_options(load_settings())
     restored = asyncio.run(core.store.restore.restore(file, replace=replace, **options))
     typer.echo(f"Restored the backup of {restored.made_at[:16].replace('T', ' ')} UTC.")
+    if restored.set_aside:
+        typer.echo(
+            f"The old database is now {restored.set_aside}. "
+            "It is deleted at the next request to forget, or after 30 days.",
+            err=True,
+        )
     if restored.erasures is None:
         typer.echo(
             "There was no database here to say who has asked to be forgotten since then. "

@@ -50,7 +50,10 @@ MENDS = {
     "unable to open": "Check that its folder exists and that this user may write there",
     "malformed": "Restore a backup with `chinwag restore`",
     "not a database": "Restore a backup with `chinwag restore`",
+    "does not exist": "Create it, or correct CHINWAG_DATABASE_URL",
+    "permission denied for": "Make that user the database's owner",
 }
+OPERATORS_STATES = ("3D000", "42501")  # no such database, and no rights, pass for faults in the SQL
 
 
 class StoreError(ChinwagError):
@@ -160,10 +163,12 @@ class Database:
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (exc.IntegrityError, exc.ProgrammingError):
-            raise
         except (exc.DBAPIError, exc.TimeoutError, OSError) as error:
-            cause = (str(getattr(error, "orig", error)) or "timed out").splitlines()[0]
+            original = getattr(error, "orig", error)
+            is_ours = isinstance(error, exc.IntegrityError | exc.ProgrammingError)
+            if is_ours and getattr(original, "sqlstate", None) not in OPERATORS_STATES:
+                raise
+            cause = (str(original) or "timed out").splitlines()[0]
             mend = next(
                 (mend for sign, mend in MENDS.items() if sign in cause.lower()),
                 "Check CHINWAG_DATABASE_URL, and that the database is running",

@@ -18,7 +18,7 @@ from sqlalchemy import Connection, func, inspect, select, text, update
 from core.errors import ChinwagError
 from core.events import Chat
 from core.store import Store, open_store, schema
-from core.store.archive import is_backup, unpack
+from core.store.archive import COPIES, is_backup, unpack
 from core.store.chats import MOVED
 from core.store.copying import copy_rows, sqlite_file
 from core.store.database import SQLITE_FILE, Database, StoreError
@@ -37,6 +37,7 @@ _OTHER_CLIENTS = text(
 class Restored:
     made_at: str
     erasures: int | None  # how many were repeated; None if no database was there to tell of any
+    set_aside: Path | None = None  # the SQLite file that the bot has moved away from
 
 
 @dataclass
@@ -59,7 +60,10 @@ async def restore(
     discord_training_permitted: bool = False,
     replace: bool = False,
 ) -> Restored:
-    staging, database = home / STAGING, Database(database_url, home)
+    staging, database, usual = home / STAGING, Database(database_url, home), Database(None, home)
+    is_moving = (
+        _file_of(usual).exists() and _file_of(usual).resolve() != _file_of(database).resolve()
+    )
     try:
         made_at = await asyncio.to_thread(_unpack, path, staging)
         await _upgrade(staging)
@@ -73,6 +77,9 @@ async def restore(
                     "lost. To go ahead, stop the bot and add --replace."
                 )
             await _check_unused(database)
+            if is_moving:
+                present = present if present.has_data else await _inspect(usual)
+                await _check_unused(usual)
             erasures = await _catch_up(staged, present)
         await asyncio.to_thread(_move_models, staging, home)
         if database.is_sqlite:
@@ -80,14 +87,16 @@ async def restore(
         else:
             async with database.write() as target:
                 await target.run_sync(_fill_postgres, staging / SQLITE_FILE)
+        set_aside = await asyncio.to_thread(_set_aside, home) if is_moving else None
     except OSError as error:
         raise ChinwagError(f"Can't restore: {error.strerror} ({error.filename or home}).") from None
     finally:
         await database.close()
+        await usual.close()
         shutil.rmtree(staging, ignore_errors=True)
     async with open_store(home, key_file, key=key, database_url=database_url) as store:
         await store.retention.sweep()
-    return Restored(made_at, erasures)
+    return Restored(made_at, erasures, set_aside)
 
 
 def _unpack(path: Path, staging: Path) -> str:
@@ -191,6 +200,14 @@ def _swap_sqlite(new: Path, file: Path) -> None:
     for suffix in ("-wal", "-shm"):
         Path(f"{file}{suffix}").unlink(missing_ok=True)
     beside.replace(file)
+
+
+def _set_aside(home: Path) -> Path:
+    """Among the copies that the next erasure deletes, or it would keep all that is forgotten."""
+    (home / COPIES).mkdir(exist_ok=True)
+    copy = (home / SQLITE_FILE).replace(home / COPIES / SQLITE_FILE)
+    copy.touch()
+    return copy
 
 
 def _fill_postgres(target: Connection, file: Path) -> None:

@@ -59,6 +59,24 @@ async def test_a_clean_machine_needs_only_the_backup_and_the_key(backup, tmp_pat
         assert ((await store.versions.live(GROUP)).folder / "weights").read_text() == "learned"
 
 
+async def test_a_move_to_another_database_leaves_no_copy_beyond_erasure(tmp_path, database_url):
+    home, key_file = tmp_path / "home", tmp_path / "key"
+    new_url = database_url or f"sqlite:///{tmp_path / 'other.db'}"
+    async with open_store(home, key_file) as store:
+        for person in ("ann", "bob"):
+            await exchange(store, f"{person} speaks", f"to {person}", person)
+        saved = await back_up(store, tmp_path)
+        await store.erasure.forget_person(GROUP, "ann")
+
+    restored = await restore(saved, home, key_file, database_url=new_url)
+
+    assert restored.set_aside.exists()
+    async with open_store(home, key_file, database_url=new_url) as store:
+        assert await texts(store) == ["bob speaks", "to bob"]
+        await store.erasure.forget_person(GROUP, "bob")
+    assert not list(home.rglob(f"{SQLITE_FILE}*"))
+
+
 async def test_a_backup_holds_models_but_no_key_text_or_stray_file(backup, reopen, tmp_path):
     async with reopen() as store:
         for name in ("bases/abc/model.json", "exports/result.json", "voices/unfinished/model.json"):

@@ -123,3 +123,9 @@ async def test_a_bad_database_is_explained_without_its_password(
         async with open_store(tmp_path, tmp_path / "key", database_url=url):
             pass
     assert "hunter2" not in str(caught.value)
+
+
+async def test_a_postgresql_database_that_was_never_created_is_named(scratch_postgres, tmp_path):
+    with pytest.raises(ChinwagError, match=r"does not exist.*Create it"):
+        async with open_store(tmp_path, tmp_path / "key", database_url=scratch_postgres + "_not"):
+            pass
