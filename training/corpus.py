@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 import random
 import tempfile
 import zlib
@@ -32,6 +33,7 @@ class Corpus:
         self.deepest_context = 1
         self.chars = 0
         self._rows = 0
+        self._lowest = (1.0, 0)  # the least of the items' lots, and that item's rows
         self._spool = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the corpus
         digest = hashlib.sha256()
         for item in items:
@@ -39,7 +41,9 @@ class Corpus:
             if isinstance(item, Conversation):
                 record = [item.turns, item.targets, item.is_background]
                 self.deepest_context = max([self.deepest_context, *item.target_indices])
-            self._rows += len(item.target_indices) if isinstance(item, Conversation) else 1
+            rows = len(item.target_indices) if isinstance(item, Conversation) else 1
+            self._rows += rows
+            self._lowest = min(self._lowest, (_lot(item), rows))
             self.chars += sum(map(len, texts_of(item)))
             line = json.dumps(record, ensure_ascii=False).encode(errors="replace") + b"\n"
             digest.update(line)
@@ -65,6 +69,9 @@ class Corpus:
         """Each item, and whether it is held out: by its hash, or in blocks throughout a text."""
         share = min(VALIDATION_SHARE, VALIDATION_EXAMPLES / self.examples)
         if self.kind != "text":
+            lot, rows = self._lowest
+            if rows <= self._rows / 4:  # a few long conversations may all miss the share
+                share = max(share, math.nextafter(lot, 1))
             yield from ((item, is_held_out(item, share)) for item in self)
             return
         period, position = round(1 / share), 0
@@ -123,7 +130,11 @@ def likely_kind(files: Sequence[Path], options: ReadOptions) -> Kind:
 
 def is_held_out(item: Item, share: float) -> bool:
     """Copies of an item always fall on the same side."""
-    return zlib.crc32("\n".join(texts_of(item)[:2]).encode()) < share * 2**32
+    return _lot(item) < share
+
+
+def _lot(item: Item) -> float:
+    return zlib.crc32("\n".join(texts_of(item)[:2]).encode(errors="replace")) / 2**32
 
 
 def texts_of(item: Item) -> tuple[str, ...]:
