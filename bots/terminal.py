@@ -1,6 +1,7 @@
 """The terminal as a platform: one person, who is always an admin."""
 
 import asyncio
+import atexit
 import io
 import sys
 import threading
@@ -103,19 +104,34 @@ async def typed_lines(prompt: str = "") -> AsyncIterator[str]:
     loop = asyncio.get_running_loop()
     lines: asyncio.Queue[str | None] = asyncio.Queue()
     turn = threading.Semaphore(0)
+    can_edit = bool(prompt) and sys.stdout.isatty() and _start_line_editing()
 
     def read(stdin: TextIO) -> None:
         """Holding `stdin` keeps Python from closing it at exit, which mid-read would abort."""
         with suppress(RuntimeError):  # the loop has closed
-            with suppress(OSError):
-                while turn.acquire() and (line := stdin.readline()):
+            with suppress(OSError, EOFError):
+                while turn.acquire() and (
+                    line := f"{input(prompt)}\n" if can_edit else stdin.readline()
+                ):
                     loop.call_soon_threadsafe(lines.put_nowait, line.removesuffix("\n"))
             loop.call_soon_threadsafe(lines.put_nowait, None)
 
     threading.Thread(target=read, args=[sys.stdin], daemon=True).start()
     while True:
-        print(prompt, end="", file=sys.stderr, flush=True)
+        print("" if can_edit else prompt, end="", file=sys.stderr, flush=True)
         turn.release()
         if (line := await lines.get()) is None:
             return
         yield line
+
+
+def _start_line_editing() -> bool:
+    """Arrow keys and history for `input`. Windows' console has its own, and no readline."""
+    try:
+        import readline  # noqa: F401
+        import termios
+    except ImportError:
+        return False
+    # Ctrl-C ends the program while readline, on its thread, still has the terminal's echo off.
+    atexit.register(termios.tcsetattr, sys.stdin, termios.TCSANOW, termios.tcgetattr(sys.stdin))
+    return True
