@@ -44,6 +44,7 @@ def build_app() -> typer.Typer:
     app = typer.Typer(
         help="A Telegram and Discord chatbot with its own small neural models.",
         add_completion=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,

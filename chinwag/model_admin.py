@@ -81,7 +81,9 @@ async def roll_back(store: Store, key: str, number: int | None) -> None:
 
 async def use(store: Store, key: str, model: str, kind: Kind | None) -> None:
     chat, shelf = Chat.from_key(key), store.home / shelves.CHOSEN
-    if chat.platform == "telegram" and not await store.chats.find(key):
+    is_new = not await store.chats.find(key) and key not in await store.chats.moves()
+    if chat.platform == "telegram" and is_new:
+        print(f"The bot has not met {key} yet. `chinwag logs stats` lists the chats that it has.")
         chat = Chat.from_key(key, is_direct=not chat.id.startswith("-"))  # groups' ids are negative
     else:
         chat = await known_chat(store, key)

@@ -228,7 +228,8 @@ def _check_names() -> None:
 def _refuse_near_miss(name: str, source: str, *, likeness: float) -> None:
     known = [variable_for(field) for field in Settings.model_fields]
     if name.upper() not in known and (meant := get_close_matches(name.upper(), known, 1, likeness)):
-        raise ChinwagError(f"{source} sets {name}, which is no setting. Is it {meant[0]}?")
+        guess = next((it for it in known if it.startswith(name.upper())), meant[0])
+        raise ChinwagError(f"{source} sets {name}, which is no setting. Is it {guess}?")
 
 
 def _read_toml() -> dict[str, Any]:

@@ -79,6 +79,7 @@ def forget(
     from chinwag.retraining.chats import known_chat
     from chinwag.settings import load_settings
     from chinwag.storage import open_store
+    from core.chat.phrasing import counted
 
     async def erase() -> None:
         async with open_store(load_settings()) as store:
@@ -87,7 +88,13 @@ def forget(
                 erased = await store.erasure.forget_chat(place)
             else:
                 erased = await store.erasure.forget_person(place, person)
-        print(f"Deleted {erased.messages:,} messages and {len(erased.models)} model versions.")
+        versions = counted(len(erased.models), "model version")
+        print(f"Deleted {counted(erased.messages, 'message')} and {versions}.")
+        if person is not None and not erased.messages:
+            hint = (
+                f"No message there was from {person}. People go by the ids in `chinwag logs show`."
+            )
+            typer.echo(hint, err=True)
 
     if not yes:
         whose = "everything" if person is None else f"all of {person}'s"

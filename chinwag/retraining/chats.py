@@ -10,6 +10,8 @@ async def known_chat(store: Store, key: str) -> Chat:
     chat = Chat.from_key(key)
     if record := await store.chats.find(chat.key):
         return record.chat
+    if moved_to := (await store.chats.moves()).get(chat.key):
+        raise ChinwagError(f"{key} has become a supergroup. Name it {moved_to}.")
     if chat != TERMINAL:
         raise ChinwagError(f"Nothing is stored for {key}. `chinwag logs stats` lists the chats.")
     return chat

@@ -45,10 +45,12 @@ async def retrain_chats(settings: Settings, key: str | None, *, force: bool) -> 
 
 async def _wanted(store: Store, *, force: bool) -> list[Chat]:
     """A stranger's direct chat is never among them: it has to be named."""
-    chats = [job.chat for job in await store.jobs.unfinished() if job.state == "queued"]
+    jobs = await store.jobs.unfinished()
+    chats = [job.chat for job in jobs if job.state == "queued"]
+    in_hand = [] if force else [job.chat for job in jobs]  # due, but only until that job ends
     for chat in (*await store.consents.groups(), TERMINAL):
         is_wanted = await store.statistics.totals(chat) if force else await is_due(store, chat)
-        if is_wanted and chat not in chats:
+        if is_wanted and chat not in chats + in_hand:
             chats.append(chat)
     return chats
 

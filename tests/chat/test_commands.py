@@ -114,6 +114,23 @@ async def test_members_teach_only_when_allowed(room):
     assert "Only this chat's admins" in await room.say("/neversay pong", "bob")
 
 
+async def test_a_member_may_change_only_their_own_lessons(room):
+    await room.say("/settings teach on")
+    await room.say("/teach when is game night => Fridays")
+    await room.say("/teach ping => pong", "bob")
+    for line in ("/teach When is game night? => never", "/teach whens game nigth => never"):
+        assert "Only an admin" in await room.say(line, "bob")
+    assert await room.say("when is game night") == "Fridays"
+    for person in ("bob", "ann"):
+        await room.say(f"/teach ping => {person}", person)
+        assert await room.say("ping") == person
+
+
+async def test_a_chance_of_one_is_not_guessed_at(room):
+    assert "1% for seldom" in await room.say("/settings chance 1")
+    assert "chance 1%" in await room.say("/settings chance 1%")
+
+
 async def test_neversay_stops_a_phrase_on_every_path_until_undone(room):
     await room.say("/teach ping => the owl says pong")
     await room.say("hello")

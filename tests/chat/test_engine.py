@@ -126,8 +126,9 @@ async def test_blank_and_overlong_messages_get_a_sentence(room):
     assert max(len(it.text) for it in await room.log()) == 4097
 
 
-async def test_an_unknown_command_is_left_to_other_bots_in_a_group(room):
-    assert await room.say("/weather") is None
+async def test_an_unknown_command_is_left_to_other_bots_unless_it_is_addressed(room):
+    assert await room.say("/weather", addressed=False) is None
+    assert "Did you mean /optout?" in await room.say("/opt_out")
     assert "/help" in await room.next_door(Chat("telegram", "5", is_direct=True)).say("/weather")
 
 

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from core.chat.guard import Guard
+from core.chat.taught import TaughtReplies
 from core.generation.options import Decoding, Device
 from core.generation.recall import read_written
 from core.generation.replier import Request
@@ -141,6 +142,10 @@ def _sample_messages(
 
 def _samples(order: Order, live: Path, messages: Sequence[str]) -> list[Sample]:
     allow = Guard(order.log.blocked).allows
+    taught = TaughtReplies((it.message, it.reply) for it in order.log.lessons)
+    messages = [it for it in messages if taught.key_for(it) is None]  # no model answers those
+    if not messages:
+        return []
     requests = [Request([message], allow) for message in messages]
 
     def replies(model: Path) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
 
 from core.chat.commands import learning, privacy, settings, talk, teaching, writing
 from core.chat.commands.request import Answer, Request, fixed
@@ -164,8 +165,10 @@ def available(store: Store, platform: PlatformName) -> list[Command]:
 
 
 async def run(name: str, request: Request) -> Answer | None:
-    if (command := COMMANDS.get(name)) is None:  # in a group, it may be another bot's
-        return fixed("I don't know that command. See /help") if request.chat.is_direct else None
+    if (command := COMMANDS.get(name)) is None:
+        known = [it.name for it in available(request.store, request.chat.platform)]
+        hints = [f"Did you mean /{it}?" for it in get_close_matches(name, known, 1, 0.7)]
+        return fixed(" ".join(["I don't know that command.", *hints, "See /help"]))
     if command.is_learning and not command.is_withdrawal and not request.may_learn:
         raise ChinwagError("I don't learn from Discord, whose rules forbid it. /teach still works.")
     is_open = name == "teach" and request.record.settings.members_teach

@@ -126,6 +126,8 @@ async def _forgotten(request: Request, erased: Erased) -> Answer:
     """Not logged, or a row would be left to say who was forgotten."""
     request.services.rulebooks.drop(request.chat)
     text = f"Forgotten: {counted(erased.messages, 'message')}.{_aftermath(request, erased)}"
+    if request.chat.server_id:
+        text += " That covers this channel; send the same in any other."
     if await request.services.voices.knows_private_talk(request.record):
         text += f" {EXPORT}"
     return Answer(Reply(text, is_fixed=True))

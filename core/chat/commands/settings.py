@@ -63,7 +63,9 @@ def _parse(field: str, typed: str) -> Any:
     if field == "chance":
         value = 0 if typed == "off" else _number(typed.removesuffix("%"))
         if value is None or value > 100:
-            raise ChinwagError("The chance is a percentage, such as 5%, or a fraction up to 1.")
+            raise ChinwagError("The chance is a percentage, such as 5%.")
+        if value == 1 and not typed.endswith("%"):
+            raise ChinwagError("Write 1% for seldom, or 100% for every message.")
         return value / 100 if typed.endswith("%") or value > 1 else value
     if typed not in SWITCH:
         raise ChinwagError("That setting is on or off.")

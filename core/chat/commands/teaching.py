@@ -41,6 +41,10 @@ async def teach(request: Request) -> Answer:
         raise ChinwagError(f"I can't learn that reply: {objection}.")
     if mentions_self_harm(message):
         raise ChinwagError("A message like that always gets my fixed reply, which points to help.")
+    if (key := request.book.taught.key_for(message)) is not None:
+        _, teacher = await request.store.rules.teacher(request.chat, key)
+        if teacher != request.person and not await request.is_admin():
+            raise ChinwagError("Someone else has taught me that one. Only an admin can change it.")
     await request.services.rulebooks.teach(request.chat, request.person, message, reply)
     return fixed("Learned. Try it!")
 
