@@ -1,5 +1,6 @@
 """`python -m benchmarks.quality`. DATA holds the public data, in starter/ and bench/."""
 
+import random
 from pathlib import Path
 
 import typer
@@ -7,6 +8,7 @@ import typer
 from benchmarks.quality import judging
 from benchmarks.quality.baseline import nearest_scores
 from benchmarks.quality.measuring import TEXTBOOK, scores, show
+from benchmarks.quality.shortcuts import mean_full_score
 from benchmarks.shell import RUNS, chinwag
 from core.model_folder import read_info
 from training.evaluate import exchanges
@@ -30,6 +32,15 @@ def starters(data: Path, sample: int = 2000) -> None:
     headlines = scores(data / "starter/headlines_valid.txt.gz", "--kind", "headline")
     show("headline-en", {**headlines, "new": judging.new_headline_share(data)})
     show("text-shakespeare", scores(_shakespeare(data)[1], "--kind", "text"))
+
+
+def shortcuts(data: Path, sample: int = 2000) -> None:
+    """Score the replies with and without the shortcuts, under two seeds to show the noise."""
+    talk = exchanges(read_conversations([data / "bench/personachat_valid.jsonl.gz"], Tally()))
+    messages = [it.context[-1] for it in random.Random(0).sample(talk, sample)]
+    for name, is_on in (("with", True), ("without", False)):
+        means = (mean_full_score(messages, seed, takes_shortcuts=is_on) for seed in range(2))
+        show(name, {f"seed {seed}": value for seed, value in enumerate(means)})
 
 
 def chat(data: Path, minutes: float = 4, only: list[str] | None = None) -> None:
@@ -72,7 +83,7 @@ def _shakespeare(data: Path) -> tuple[Path, Path]:
 
 if __name__ == "__main__":
     app = typer.Typer(add_completion=False, rich_markup_mode=None)
-    for command in (starters, chat, text, judging.tally):
+    for command in (starters, shortcuts, chat, text, judging.tally):
         app.command()(command)
     app.command("sheet")(judging.write_sheet)
     app()
