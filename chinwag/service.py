@@ -1,6 +1,7 @@
 """`chinwag serve`: the platforms and the worker, in one process over one engine."""
 
 import asyncio
+import gc
 import logging
 import signal
 import sys
@@ -29,6 +30,8 @@ async def serve(settings: Settings, parts: Collection[str]) -> None:
         adapters = make_adapters(settings, engine, parts)
         problems = partial(_find_problems, engine, adapters)
         async with serve_health(settings.health_host, settings.health_port, problems):
+            gc.freeze()  # with the imports out of its way, the collector can afford to run often
+            gc.set_threshold(2_000)
             tasks = []
             if "worker" in parts:
                 tasks.append(asyncio.create_task(_keep_tidy(engine)))

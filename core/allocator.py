@@ -17,8 +17,8 @@ def keep_freed_memory() -> None:
 def keep_the_heap_small() -> None:
     """Otherwise each thread has a heap of its own, and the largest arrays leave holes in them."""
     if libc := _glibc():
-        libc.mallopt(M_MMAP_THRESHOLD, 1 << 20)
-        libc.mallopt(M_TRIM_THRESHOLD, 4 << 20)
+        libc.mallopt(M_MMAP_THRESHOLD, 5 << 19)  # above the logits of most steps
+        libc.mallopt(M_TRIM_THRESHOLD, 8 << 20)
         libc.mallopt(M_ARENA_MAX, 1)
 
 

@@ -1,10 +1,11 @@
 """A starter's own written replies, looked up by the message that each was written for."""
 
 import gzip
+import hashlib
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -56,10 +57,18 @@ class Recall:
         ]
 
 
+_IN_USE = WeakValueDictionary[bytes, Recall]()
+
+
 def load_recall(folder: Path) -> Recall | None:
     """Models with the same written replies, such as a starter and its voices, share one index."""
     path = folder / WRITTEN
-    return _index(path.read_bytes()) if path.exists() else None
+    if not path.exists():
+        return None
+    digest = hashlib.sha256(compressed := path.read_bytes()).digest()
+    if (recall := _IN_USE.get(digest)) is None:
+        recall = _IN_USE[digest] = Recall(*_columns(compressed))
+    return recall
 
 
 def read_written(folder: Path) -> list[Written]:
@@ -72,11 +81,6 @@ def write_written(folder: Path, written: Iterable[Written]) -> None:
         f"{fold(row.before)}\t{fold(row.message)}\t{' '.join(row.reply.split())}" for row in written
     )
     (folder / WRITTEN).write_bytes(gzip.compress("\n".join(lines).encode(), mtime=0))
-
-
-@lru_cache(maxsize=2)
-def _index(compressed: bytes) -> Recall:
-    return Recall(*_columns(compressed))
 
 
 def _columns(compressed: bytes) -> list[list[str]]:

@@ -34,9 +34,12 @@ class TextIndex:
         last = self._starts[np.searchsorted(self._features, features, "right")]
         squares = self._squared_idf(last - first)
         postings = [self._postings[start:end] for start, end in zip(first, last, strict=True)]
-        texts = np.concatenate([self._postings[:0], *postings], dtype=np.intp)
-        dots = np.bincount(texts, squares.astype(float).repeat(last - first), self._size)
-        return dots.astype(np.float32) / (self._norms * np.sqrt(squares.sum() + 1e-9))
+        dots = np.zeros(self._size, np.float32)
+        weights = squares / np.sqrt(squares.sum() + 1e-9)
+        np.add.at(
+            dots, np.concatenate([self._postings[:0], *postings]), weights.repeat(last - first)
+        )
+        return np.divide(dots, self._norms, out=dots)
 
     def _squared_idf(self, counts: NDArray[np.intp]) -> Floats:
         return ((np.log((1 + self._size) / (1 + counts)) + 1) ** 2).astype(np.float32)
