@@ -4,7 +4,7 @@ import ctypes
 import platform
 from functools import cache
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8  # from malloc.h
+M_MXFAST, M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = 1, -1, -3, -8  # from malloc.h
 
 
 def keep_freed_memory() -> None:
@@ -20,6 +20,7 @@ def keep_the_heap_small() -> None:
         libc.mallopt(M_MMAP_THRESHOLD, 5 << 19)  # above the logits of most steps
         libc.mallopt(M_TRIM_THRESHOLD, 8 << 20)
         libc.mallopt(M_ARENA_MAX, 1)
+        libc.mallopt(M_MXFAST, 0)  # or each tensor's allocation stops to merge small free blocks
 
 
 def return_freed_memory() -> None:

@@ -124,15 +124,27 @@ def _quantise_products(graph: ir.Graph, weight: ir.Value) -> list[ir.Value]:
             continue
         for product in [user] if user.op_type == "Gemm" else user.outputs[0].consumers():
             left, _, *bias = product.inputs
+            nodes = [product]
+            if not bias and (added := _added_bias(product)):
+                nodes.append(added)
+                bias = [added.inputs[1]]
             quantised = ir.node(
                 "DynamicQuantizeMatMul", [left, int8, scale, None, *bias], domain="com.microsoft"
             )
             ir.convenience.replace_nodes_and_values(
-                graph, product, [product], [quantised], product.outputs, quantised.outputs
+                graph, nodes[-1], nodes, [quantised], nodes[-1].outputs, quantised.outputs
             )
         if user.op_type == "Transpose":
             graph.remove(user, safe=True)
     return [int8, scale]
+
+
+def _added_bias(product: ir.Node) -> ir.Node | None:
+    """The node that adds a bias to a MatMul, which the quantised product can do itself."""
+    match product.outputs[0].consumers():
+        case [node] if node.op_type == "Add" and "bias" in str(getattr(node.inputs[1], "name", "")):
+            return node
+    return None
 
 
 def _lend_if_table(graph: ir.Graph, weight: ir.Value) -> None:

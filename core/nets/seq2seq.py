@@ -123,14 +123,14 @@ class Seq2Seq(nn.Module):
         (B, S), and the attention that it has paid so far (B, S).
         """
         memory = Memory(keys, values, visible.unsqueeze(0))
-        features = self.lexicon(tokens)
+        features = self.lexicon(tokens.unsqueeze(0))  # as one text of B places, over one memory
         states = []
         for index, layer in enumerate(self.layers):
             states.append(gru_step(layer.gru, features, hidden[:, index]))
-            features, weights = layer(features.unsqueeze(0), states[-1].unsqueeze(0), memory)
-            features = features.squeeze(0)
-        log_probs = self.lexicon.logits(features).log_softmax(dim=-1)
-        return log_probs, torch.stack(states, dim=1), visible.clone(), attended + weights[0]
+            features, weights = layer(features, states[-1], memory)
+        log_probs = self.lexicon.logits(features.squeeze(0)).log_softmax(dim=-1)
+        hidden = torch.cat(states, dim=-1).view_as(hidden)
+        return log_probs, hidden, visible.clone(), attended + weights.squeeze(0)
 
 
 def _take(vectors: Tensor, positions: Tensor) -> Tensor:
