@@ -12,7 +12,7 @@ import statistics
 import tempfile
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from unittest.mock import patch
@@ -39,15 +39,14 @@ def over_a_long_run(bench: Bench) -> list[str]:
 
 async def _under_load(bench: Bench) -> list[str]:
     texts, counts = _texts(bench), {1: 5 * bench.messages, AT_ONCE: 20 * bench.messages}
-    seconds, latencies, readings = dict.fromkeys(counts, 0.0), [], []
-    async with _warm_service(bench) as (service, new_chat):
+    seconds, latencies = dict.fromkeys(counts, 0.0), []
+    async with _warm_service(bench) as (service, new_chat), _watching_memory(service) as sizes:
         chats = deque(new_chat() for _ in range(AT_ONCE))
         for _, (at_once, count) in itertools.product(range(ROUNDS), counts.items()):
             start = time.perf_counter()
             waits = await _converse(chats, texts, count, at_once)
             seconds[at_once] += time.perf_counter() - start
             latencies += waits if at_once > 1 else []
-            readings.append(_resident(service))
     alone, together = (ROUNDS * counts[at_once] / seconds[at_once] for at_once in counts)
     p99 = statistics.quantiles(latencies, n=100, method="inclusive")[-1]
     return [
@@ -59,20 +58,17 @@ async def _under_load(bench: Bench) -> list[str]:
             "Their latency", f"p50 {1e3 * statistics.median(latencies):.0f} ms", "",
             f"p99 {1e3 * p99:.0f} ms", "under 1 s", p99 < 1,
         ),
-        _memory_row("Most memory of `serve` in that", max(_megabytes(readings))),
+        _memory_row("Most memory of `serve` in that", max(sizes)),
     ]  # fmt: skip
 
 
 async def _over_a_long_run(bench: Bench) -> list[str]:
-    texts, stretch, readings = _texts(bench), 25 * bench.messages, []
-    async with _warm_service(bench) as (service, new_chat):
-        chats = deque(new_chat() for _ in range(10 * stretch))
-        for _ in range(100):
-            await _converse(chats, texts, stretch, AT_ONCE)
-            readings.append(_resident(service))
-    sizes = _megabytes(readings)
-    first, second = statistics.mean(sizes[:50]), statistics.mean(sizes[50:])
-    what = f"Most memory over {100 * stretch:,} messages in {len(chats):,} chats"
+    texts, count = _texts(bench), 2_500 * bench.messages
+    async with _warm_service(bench) as (service, new_chat), _watching_memory(service) as sizes:
+        chats = deque(new_chat() for _ in range(count // 10))
+        await _converse(chats, texts, count, AT_ONCE)
+    first, second = map(statistics.mean, (sizes[: len(sizes) // 2], sizes[len(sizes) // 2 :]))
+    what = f"Most memory over {count:,} messages in {len(chats):,} chats"
     return [
         _memory_row(what, max(sizes)),
         row(
@@ -125,17 +121,27 @@ async def _converse(
     return latencies
 
 
-def _resident(service: Service) -> tuple[float, float]:
-    """Megabytes of the service's own, and of libraries' files."""
-    status = Path(f"/proc/{service.process.pid}/status").read_text()
-    own, files = (int(re.findall(rf"Rss{it}:\s+(\d+)", status)[0]) for it in ("Anon", "File"))
-    return own * 1024 / 1e6, files * 1024 / 1e6
+@asynccontextmanager
+async def _watching_memory(service: Service) -> AsyncIterator[list[float]]:
+    """Resident megabytes, read twice a second while the work goes on."""
+    sizes: list[float] = []
+
+    async def watch() -> None:
+        libraries = 0  # the kernel may page idle ones out, which would hide growth
+        while True:
+            own, files = _resident_kib(service.process.pid)
+            libraries = max(libraries, files)
+            sizes.append((own + libraries) * 1024 / 1e6)
+            await asyncio.sleep(0.5)
+
+    watcher = asyncio.create_task(watch())
+    yield sizes
+    watcher.cancel()
 
 
-def _megabytes(readings: Sequence[tuple[float, float]]) -> list[float]:
-    """The kernel may page idle libraries out, which would hide growth, so they count in full."""
-    files = max(files for _, files in readings)
-    return [own + files for own, _ in readings]
+def _resident_kib(pid: int) -> list[int]:
+    status = Path(f"/proc/{pid}/status").read_text()
+    return [int(re.findall(rf"Rss{kind}:\s+(\d+)", status)[0]) for kind in ("Anon", "File")]
 
 
 def _memory_row(what: str, megabytes: float) -> str:

@@ -17,8 +17,8 @@ def keep_freed_memory() -> None:
 def keep_the_heap_small() -> None:
     """Otherwise each thread has a heap of its own, and the largest arrays leave holes in them."""
     if libc := _glibc():
-        libc.mallopt(M_MMAP_THRESHOLD, 5 << 19)  # above the logits of most steps
-        libc.mallopt(M_TRIM_THRESHOLD, 8 << 20)
+        libc.mallopt(M_MMAP_THRESHOLD, 3 << 19)  # any lower, and most steps fault their logits in
+        libc.mallopt(M_TRIM_THRESHOLD, 3 << 20)
         libc.mallopt(M_ARENA_MAX, 1)
         libc.mallopt(M_MXFAST, 0)  # or each tensor's allocation stops to merge small free blocks
 

@@ -39,6 +39,7 @@ class Hypothesis:
 
 # A strand yields the cursor's rows to go on from, and the token that each reads. It is sent the new
 # cursor, where its own rows begin in that, and their log-probabilities (B, V) for the next token.
+# Those are megabytes in a batch, so everyone lets go of them before the next step makes more.
 Strand = Generator[tuple[Ints, Ints], tuple[Cursor, int, Floats], list[Hypothesis]]
 
 
@@ -48,18 +49,19 @@ def decode(cursor: Cursor, *strands: Strand) -> list[list[Hypothesis]]:
     answers: dict[Strand, Any] = dict.fromkeys(strands)
     while True:
         asks = {}
-        for strand, answer in answers.items():
+        for strand in list(answers):
             try:
-                asks[strand] = strand.send(answer)
+                asks[strand] = strand.send(answers.pop(strand))
             except StopIteration as end:
                 found[strand] = end.value
         if not asks:
             return [found[strand] for strand in strands]
         cursor, log_probs = cursor.step(*map(np.concatenate, zip(*asks.values(), strict=True)))
-        answers, first = {}, 0
+        first = 0
         for strand, (rows, _) in asks.items():
             answers[strand] = cursor, first, log_probs[first : first + len(rows)]
             first += len(rows)
+        del log_probs
 
 
 def search(
@@ -93,6 +95,7 @@ def search(
         groups, log_probs = groups[rows], log_probs[rows] + options[rows, last_tokens]
         history = np.concatenate([history[rows], last_tokens[:, None]], axis=1)
         rows += first
+        del options
 
         goes_on = last_tokens != END if history.shape[1] < max_tokens else np.zeros(len(rows), bool)
         hypotheses += [
@@ -123,6 +126,7 @@ def dictate(texts: Sequence[tuple[int, list[int]]]) -> Strand:
     for length in range(1, len(columns)):
         cursor, first, options = yield rows, columns[length - 1, :live]
         log_probs[:live] += options[np.arange(live), columns[length, :live]]
+        del options
         while live and len((text := texts[order[live - 1]])[1]) == length:
             live -= 1
             attention = cursor.attention(first + live)
