@@ -1,6 +1,6 @@
 """The proposals for one message that are fit to send, and which of them are worth more work.
 
-Work that would seldom change the reply is left out. docs/speed.md says how seldom.
+Work that would seldom change the reply is left out. docs/speed.md says what that costs.
 """
 
 from collections.abc import Callable, Iterable, Sequence
