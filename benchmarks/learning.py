@@ -113,7 +113,7 @@ async def catchphrase(data: Data, is_control: bool) -> Finding:
         await group.replay(data.week_with(CATCHPHRASE))
         with patch.object(mixture, "SAYINGS_A_BATCH", 0 if is_control else mixture.SAYINGS_A_BATCH):
             found = count("smooth sailing", replies(await promoted(group), data.prompts, 300))
-    return Finding(found > 0, f"in {found} of 300 replies")
+    return Finding(found >= 15, f"in {found} of 300 replies")  # as often as the members say it
 
 
 async def voice(data: Data, is_control: bool) -> Finding:
