@@ -1,6 +1,8 @@
 """Connections to SQLite or PostgreSQL, and their failures in words."""
 
 import asyncio
+import sqlite3
+import time
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager, nullcontext
 from datetime import datetime
@@ -35,7 +37,6 @@ SQLITE_FILE = "chinwag.db"
 LOCK_WAIT_SECONDS = 10.0
 CONNECTIONS = 3
 PRAGMAS = (
-    "journal_mode=WAL",
     "synchronous=FULL",
     "secure_delete=ON",
     "foreign_keys=ON",
@@ -194,6 +195,14 @@ def _parse(url: str | None, home: Path) -> URL:
 
 def _configure_sqlite(connection: Any, _: object) -> None:
     cursor = connection.cursor()
+    deadline = time.monotonic() + LOCK_WAIT_SECONDS
+    while True:  # of those who switch a new file at once, SQLite refuses some without waiting
+        try:
+            cursor.execute("PRAGMA journal_mode=WAL")
+            break
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
     for pragma in PRAGMAS:
         cursor.execute(f"PRAGMA {pragma}")
     cursor.close()
