@@ -33,15 +33,16 @@ def command_line(*arguments: object) -> list[str]:
     return [sys.executable, "-m", "chinwag", *words]
 
 
-def chinwag(*arguments: object, stdin: str = "", home: Path | None = None) -> str:
+def chinwag(
+    *arguments: object, stdin: str = "", home: Path | None = None, stdout: int = subprocess.PIPE
+) -> str:
     """What a command prints. Without `home` it gets an empty one."""
     command = command_line(*arguments)
-    with tempfile.TemporaryDirectory() as empty, tempfile.TemporaryFile() as output:
+    with tempfile.TemporaryDirectory() as empty:
         done = subprocess.run(
-            command, input=stdin, stdout=output, stderr=subprocess.PIPE, encoding="utf-8",
+            command, input=stdin, stdout=stdout, stderr=subprocess.PIPE, encoding="utf-8",
             **isolated(home or Path(empty)),
         )  # fmt: skip
-        if done.returncode:
-            sys.exit(f"{done.stderr}\n{' '.join(command)} failed.")
-        output.seek(0)
-        return output.read().decode()
+    if done.returncode:
+        sys.exit(f"{done.stderr}\n{' '.join(command)} failed.")
+    return done.stdout or ""

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -142,7 +143,7 @@ def _timed(times: Times, name: str) -> Iterator[None]:
 
 def _command(*arguments: object, stdin: str = "", home: Path | None = None) -> str:
     start = time.perf_counter()
-    chinwag(*arguments, stdin=stdin, home=home)
+    chinwag(*arguments, stdin=stdin, home=home, stdout=subprocess.DEVNULL)
     return f"{time.perf_counter() - start:.2f} s"
 
 
