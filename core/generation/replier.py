@@ -68,10 +68,11 @@ class Replier:
                 unsettled.append(group)
 
         recalled = [it for shortlist in shortlists for it in shortlist.fresh]
+        rule = no_repeats(self.vocabulary)
         # If all that is found is refused, the samples that lagged get their chance.
         for lag, also_weighed in ((SAMPLE_LAG, recalled), (None, [])):
             groups = np.array(unsettled, np.int64)
-            starts, rule = np.full_like(groups, START), no_repeats(self.vocabulary)
+            starts = np.full_like(groups, START)
             hypotheses, _ = decode(
                 encoded.cursor,
                 search(groups, starts, decoding, rng, MAX_REPLY_TOKENS, rule, lag),
@@ -81,6 +82,8 @@ class Replier:
             for group in unsettled:
                 shortlists[group].add(it for it in generated if it.group == group)
             unsettled = [group for group in unsettled if not shortlists[group].fresh]
+            if not unsettled:
+                break
 
         undecided = [it for shortlist in shortlists for it in shortlist.contenders()]
         decode(encoded.cursor, weigh(encoded, undecided))

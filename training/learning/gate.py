@@ -48,9 +48,9 @@ def measure(
     held_out = [pair.conversation() for pair in pairs if pair.is_held_out][-JUDGED_PAIRS:]
     asked = {pair.context[-1]: pair.conversation() for pair in pairs}
     messages = exchanges([*general, *asked.values()][-VARIETY_MESSAGES:])
+    model = load_replier(candidate)  # first, so that the others share its recall index
     before = _bits_per_byte(load_replier(live), held_out)
     general_before = _bits_per_byte(load_replier(base), general)
-    model = load_replier(candidate)
     replies = default_replies(model, messages, Decoding(recall=False), np.random.default_rng(0))
     return Figures(
         len(held_out),

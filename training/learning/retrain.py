@@ -12,7 +12,7 @@ from core.chat.guard import Guard
 from core.chat.taught import TaughtReplies
 from core.generation.options import Decoding, Device
 from core.generation.recall import read_written
-from core.generation.replier import Request
+from core.generation.replier import Replier, Request
 from core.language import is_chinese
 from core.model_folder import read_info, read_model
 from training.conversation import Conversation
@@ -148,9 +148,10 @@ def _samples(order: Order, live: Path, messages: Sequence[str]) -> list[Sample]:
         return []
     requests = [Request([message], allow) for message in messages]
 
-    def replies(model: Path) -> list[str]:
-        choices = load_replier(model).reply(requests, Decoding(), np.random.default_rng(0))
+    def replies(model: Replier) -> list[str]:
+        choices = model.reply(requests, Decoding(), np.random.default_rng(0))
         return [choice.candidates[0].text if choice.candidates else "…" for choice in choices]
 
-    samples = map(Sample, messages, replies(live), replies(order.out))
+    old, new = load_replier(live), load_replier(order.out)  # together, they share a recall index
+    samples = map(Sample, messages, replies(old), replies(new))
     return sorted(samples, key=lambda sample: sample.before == sample.after)[:SAMPLES]
