@@ -12,7 +12,8 @@ from chinwag.storage import open_store
 from chinwag.wiring import checked_models
 from core.errors import ChinwagError
 from core.generation.generator import Generator
-from core.model_folder import Kind, read_model
+from core.model_folder import read_model
+from core.shapes import Kind
 from core.starters import starter_for
 
 LOW_DISK_BYTES = 500_000_000

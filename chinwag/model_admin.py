@@ -14,7 +14,8 @@ from chinwag.settings import load_settings
 from chinwag.storage import open_store
 from core.errors import ChinwagError
 from core.events import Chat
-from core.model_folder import Kind, read_model
+from core.model_folder import read_model
+from core.shapes import Kind
 from core.store import Store
 from core.store.versions import Version
 from training.learning.gate import Figures

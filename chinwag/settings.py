@@ -29,6 +29,7 @@ from pydantic_settings import (
 from bots.accounts import DiscordAccount, TelegramAccount
 from core.errors import ChinwagError
 from core.generation.options import Decoding, Device, Strategy
+from core.shapes import Kind
 
 ENV_FILE = Path(".env")
 TOML_FILE = Path("chinwag.toml")
@@ -157,7 +158,7 @@ class Settings(BaseSettings):
         )
 
     @property
-    def models(self) -> dict[Literal["chat", "headline", "text"], Path | None]:
+    def models(self) -> dict[Kind, Path | None]:
         """What stands in for each kind of starter."""
         return {"chat": self.model, "headline": self.headline_model, "text": self.text_model}
 

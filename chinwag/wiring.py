@@ -10,7 +10,8 @@ from core.chat.engine import Engine
 from core.chat.services import Config
 from core.errors import ChinwagError
 from core.generation.generator import Generator
-from core.model_folder import Kind, read_model
+from core.model_folder import read_model
+from core.shapes import Kind
 from core.starters import starter_for
 
 

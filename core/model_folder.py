@@ -8,14 +8,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
 from core.errors import ChinwagError
-from core.shapes import LanguageModelShape, Seq2SeqShape, Shape
+from core.shapes import Kind, LanguageModelShape, Seq2SeqShape, Shape
 from core.vocabulary import Vocabulary
 
 FORMAT = 1
@@ -28,7 +27,6 @@ SEEN = "seen.bloom"  # so that a headline model does not pass off its data as ma
 GRAPHS = "graphs-2"  # derived and weightless; the number changes when a graph's inputs do
 REPORT = "report.html"
 
-Kind = Literal["chat", "headline", "text"]
 Weights = Mapping[str, NDArray[np.float16]]
 
 

@@ -1,6 +1,9 @@
-"""The sizes that define each network. They are stored in a model folder, and need no torch."""
+"""The kinds of model, and the sizes of each network. A model folder stores them."""
 
 from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["chat", "headline", "text"]
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from core.model_folder import Kind
+from core.shapes import Kind
 from training.conversation import Conversation
 from training.readers import ReadOptions, Tally, read_conversations, read_headlines, read_text
 from training.readers.source import UnknownFormat

@@ -9,9 +9,9 @@ from typing import Any
 import torch
 
 from core.generation.options import Device
-from core.model_folder import Kind, StoredModel, read_model
+from core.model_folder import StoredModel, read_model
 from core.nets.network import Network, build_network
-from core.shapes import LanguageModelShape, Seq2SeqShape, Shape
+from core.shapes import Kind, LanguageModelShape, Seq2SeqShape, Shape
 from core.vocabulary import Vocabulary
 from training.corpus import Corpus, Item
 from training.dataset import ChatExamples, HeadlineExamples, TextExamples

@@ -4,9 +4,11 @@ import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from core.shapes import Kind
 
 if TYPE_CHECKING:
     from training.readers import ReadOptions
@@ -48,9 +50,7 @@ def read_options(
 @app.command()
 def show(
     files: FilesArgument,
-    kind: Annotated[
-        Literal["chat", "headline", "text"], typer.Option(help="The model it is for.")
-    ] = "chat",
+    kind: Annotated[Kind, typer.Option(help="The model it is for.")] = "chat",
     speaker: SpeakerOption = None,
     chat: ChatOption = None,
     column: ColumnOption = None,

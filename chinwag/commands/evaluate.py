@@ -1,7 +1,7 @@
 """`chinwag eval`."""
 
 import json
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
@@ -14,13 +14,14 @@ from chinwag.commands.options import (
     StrategyOption,
 )
 from core.errors import ChinwagError
+from core.shapes import Kind
 
 
 def evaluate(
     files: data.FilesArgument,
     model: ModelOption = None,
     kind: Annotated[
-        Literal["chat", "headline", "text"] | None,
+        Kind | None,
         typer.Option(
             help="Which starter to score without --model; by default, what the files suit."
         ),

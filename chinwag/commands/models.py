@@ -1,10 +1,11 @@
 """`chinwag models`."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from chinwag.commands.logs import ChatOption
+from core.shapes import Kind
 
 OneChatOption = Annotated[
     str, typer.Option("--chat", metavar="CHAT", help="The chat, such as telegram:-100123.")
@@ -57,7 +58,7 @@ def use(
     ],
     chat: OneChatOption = "terminal",
     kind: Annotated[
-        Literal["chat", "headline", "text"] | None,
+        Kind | None,
         typer.Option(help="Which model `default` resets; by default, the chat model."),
     ] = None,
 ) -> None:

@@ -9,12 +9,11 @@ import typer
 from chinwag.commands import data
 from chinwag.commands.options import DeviceOption, SeedOption
 from core.errors import ChinwagError
+from core.shapes import Kind
 
 
 def train(
-    kind: Annotated[
-        Literal["chat", "headline", "text"], typer.Argument(metavar="chat|headline|text")
-    ],
+    kind: Annotated[Kind, typer.Argument(metavar="chat|headline|text")],
     files: data.FilesArgument,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
     minutes: Annotated[float, typer.Option(metavar="N", help="Train for at most this long.")] = 10,

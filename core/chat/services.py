@@ -10,7 +10,8 @@ from core.chat.voices import Voice, Voices
 from core.errors import ChinwagError
 from core.generation.generator import Generator
 from core.generation.options import Decoding
-from core.model_folder import DamagedModel, Kind
+from core.model_folder import DamagedModel
+from core.shapes import Kind
 from core.store import Store
 from core.store.chats import ChatRecord
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from core.errors import ChinwagError
 from core.language import is_chinese
-from core.model_folder import DamagedModel, Kind, read_info
+from core.model_folder import DamagedModel, read_info
+from core.shapes import Kind
 from core.starters import starter_for
 from core.store.chats import ChatRecord
 from core.store.versions import Version, Versions

@@ -9,7 +9,8 @@ from core.allocator import return_freed_memory
 from core.generation.replier import Replier
 from core.generation.runtime import open_runtime
 from core.generation.writer import Writer
-from core.model_folder import Kind, read_model
+from core.model_folder import read_model
+from core.shapes import Kind
 
 CACHED_MODELS = 8
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from core.language import is_chinese
-from core.model_folder import Kind
+from core.shapes import Kind
 
 FOLDER = Path(__file__).parent
 

@@ -4,12 +4,13 @@ import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 from sqlalchemy import Connection, Row, bindparam, delete, exists, func, or_, select, update
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from core.events import Chat
+from core.shapes import Kind
 from core.store.batching import Batcher
 from core.store.database import Database
 from core.store.schema import (
@@ -24,8 +25,6 @@ from core.store.schema import (
     versions,
     votes,
 )
-
-ModelKind = Literal["chat", "headline", "text"]
 
 MOVED = "moved:"
 
@@ -51,7 +50,7 @@ class ChatRecord:
     chat: Chat
     settings: ChatSettings = ChatSettings()
     live_version_id: int | None = None
-    models: dict[ModelKind, Path] = field(default_factory=dict)  # the operator's choices
+    models: dict[Kind, Path] = field(default_factory=dict)  # the operator's choices
     # False when it is known that there are none, which spares most messages a query for them.
     has_rules: bool = True
     has_votes: bool = True
@@ -77,7 +76,7 @@ class Chats:
     async def configure(self, chat: Chat, settings: ChatSettings) -> None:
         await self._set(chat, settings=json.dumps(asdict(settings)))
 
-    async def use_model(self, chat: Chat, kind: ModelKind, folder: Path | None) -> None:
+    async def use_model(self, chat: Chat, kind: Kind, folder: Path | None) -> None:
         """Choose a chat's own base model, or with None the default. A new chat model goes live."""
         if folder is not None and folder.is_relative_to(self._home):
             folder = folder.relative_to(self._home)  # so that the home can move
@@ -156,7 +155,7 @@ class Chats:
             await connection.execute(update(chats).where(chats.c.chat == chat.key).values(values))
 
     def _record(self, row: Row[*tuple[Any, ...]]) -> ChatRecord:
-        folders = {kind: getattr(row, f"{kind}_model") for kind in get_args(ModelKind)}
+        folders = {kind: getattr(row, f"{kind}_model") for kind in get_args(Kind)}
         return ChatRecord(
             chat_of(row),
             ChatSettings(**json.loads(row.settings)) if row.settings else ChatSettings(),

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
-from core.model_folder import Kind
+from core.shapes import Kind
 from training.corpus import Item
 from training.readers import Tally, read_headlines, read_text
 from training.starters.mixes import background, everyday

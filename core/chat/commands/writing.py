@@ -7,7 +7,8 @@ from core.chat.commands.talk import decoding_for
 from core.chat.self_harm import help_for, mentions_self_harm
 from core.errors import ChinwagError
 from core.events import Reply
-from core.model_folder import Kind, read_info
+from core.model_folder import read_info
+from core.shapes import Kind
 from core.store.log import Said
 
 MAX_START_CHARS = 500
